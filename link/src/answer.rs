@@ -1,0 +1,212 @@
+//! What a link answers at a given time: its verdict, its `Location` and its `Cache-Control`.
+
+use std::io::Write;
+
+use crate::{LinkRef, Status, Timestamp};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Redirect(Status),
+    /// The link's own status is 410.
+    Gone,
+    Disabled,
+    NotYetValid,
+    Expired,
+}
+
+impl Verdict {
+    /// The HTTP status of the answer.
+    pub fn code(self) -> u16 {
+        match self {
+            Self::Redirect(status) => status.code(),
+            Self::Gone | Self::Disabled => 410,
+            Self::NotYetValid | Self::Expired => 404,
+        }
+    }
+}
+
+impl LinkRef<'_> {
+    #[inline]
+    pub fn verdict(&self, now: Timestamp) -> Verdict {
+        let options = &self.options;
+        if options.disabled {
+            Verdict::Disabled
+        } else if options.not_before.is_some_and(|start| now < start) {
+            Verdict::NotYetValid
+        } else if options.expires_at.is_some_and(|end| now >= end) {
+            Verdict::Expired
+        } else if options.status == Status::Gone {
+            Verdict::Gone
+        } else {
+            Verdict::Redirect(options.status)
+        }
+    }
+
+    /// Appends the target, with the visitor's `query` before the fragment if the link forwards it.
+    #[inline]
+    pub fn write_location(&self, query: &[u8], out: &mut Vec<u8>) {
+        if !self.options.forward_query || query.is_empty() {
+            return out.extend_from_slice(self.target);
+        }
+        let (base, fragment) = self
+            .target
+            .split_at(memchr::memchr(b'#', self.target).unwrap_or(self.target.len()));
+        out.extend_from_slice(base);
+        match memchr::memchr(b'?', base) {
+            None => out.push(b'?'),
+            Some(at) if at + 1 == base.len() || base.ends_with(b"&") => {}
+            Some(_) => out.push(b'&'),
+        }
+        out.extend_from_slice(query);
+        out.extend_from_slice(fragment);
+    }
+
+    /// Appends the `Cache-Control` of a redirect. No cache may use the answer past the link's expiry.
+    #[inline]
+    pub fn write_cache_control(&self, now: Timestamp, out: &mut Vec<u8>) {
+        let options = &self.options;
+        if (
+            options.max_age,
+            options.edge_max_age,
+            options.stale_while_revalidate,
+        ) == (None, None, None)
+        {
+            return out.extend_from_slice(b"private, max-age=0");
+        }
+        // `now` is rounded down, so the last second may be nearly over already.
+        let left = options
+            .expires_at
+            .map_or(u64::MAX, |end| end.saturating_sub(now + 1));
+        let capped = |seconds: u32| left.min(seconds.into());
+        let (browser, edge) = (
+            options.max_age.map_or(0, capped),
+            options.edge_max_age.map(capped),
+        );
+        let mut append =
+            |text: std::fmt::Arguments<'_>| out.write_fmt(text).expect("a Vec takes every write");
+        match edge {
+            Some(edge) => append(format_args!("public, max-age={browser}, s-maxage={edge}")),
+            None => append(format_args!("private, max-age={browser}")),
+        }
+        if let Some(stale) = options.stale_while_revalidate {
+            let stale = (left - browser.max(edge.unwrap_or(0))).min(stale.into());
+            append(format_args!(", stale-while-revalidate={stale}"));
+        }
+    }
+
+    /// The first second at which a redirect rendered at `now` may no longer be right.
+    pub fn redirect_holds_until(&self, now: Timestamp) -> Timestamp {
+        let options = &self.options;
+        let seconds = |field: Option<u32>| u64::from(field.unwrap_or(0));
+        let cached = seconds(options.max_age.max(options.edge_max_age))
+            + seconds(options.stale_while_revalidate);
+        options.expires_at.map_or(Timestamp::MAX, |end| {
+            end.saturating_sub(cached).max(now + 1)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::Link;
+
+    fn link(mut fields: Value) -> Link {
+        fields["path"] = "/a".into();
+        fields
+            .as_object_mut()
+            .unwrap()
+            .entry("target")
+            .or_insert("/b".into());
+        serde_json::from_value(fields).unwrap()
+    }
+
+    fn written(write: impl FnOnce(&mut Vec<u8>)) -> String {
+        let mut out = Vec::new();
+        write(&mut out);
+        String::from_utf8(out).unwrap()
+    }
+
+    fn cache_control(link: &Link, now: Timestamp) -> String {
+        written(|out| link.view().write_cache_control(now, out))
+    }
+
+    #[test]
+    fn a_window_includes_its_start_and_not_its_end() {
+        let link = link(json!({"not_before": 10, "expires_at": 20}));
+        assert_eq!(
+            [9, 10, 19, 20].map(|now| link.view().verdict(now).code()),
+            [404, 302, 302, 404]
+        );
+    }
+
+    #[test]
+    fn a_takedown_shows_even_after_expiry() {
+        assert_eq!(
+            link(json!({"disabled": true, "expires_at": 1}))
+                .view()
+                .verdict(2),
+            Verdict::Disabled
+        );
+    }
+
+    #[test]
+    fn a_forwarded_query_goes_unchanged_before_the_fragment() {
+        for (target, query, location) in [
+            (
+                "/t",
+                "sales%20area=north&a.b=1",
+                "/t?sales%20area=north&a.b=1",
+            ),
+            ("/app?v=1#/map?z=3", "src=qr", "/app?v=1&src=qr#/map?z=3"),
+            ("/app#/map?z=3", "src=qr", "/app?src=qr#/map?z=3"),
+            ("/t?", "a", "/t?a"),
+            ("/t", "", "/t"),
+        ] {
+            let link = link(json!({"target": target, "forward_query": true}));
+            assert_eq!(
+                written(|out| link.view().write_location(query.as_bytes(), out)),
+                location
+            );
+        }
+        assert_eq!(
+            written(|out| link(json!({})).view().write_location(b"a=1", out)),
+            "/b"
+        );
+    }
+
+    #[test]
+    fn only_edge_max_age_lets_a_cdn_cache() {
+        assert_eq!(cache_control(&link(json!({})), 0), "private, max-age=0");
+        assert_eq!(
+            cache_control(&link(json!({"max_age": 60})), 0),
+            "private, max-age=60"
+        );
+        let shared = link(json!({"edge_max_age": 600, "stale_while_revalidate": 30}));
+        assert_eq!(
+            cache_control(&shared, 0),
+            "public, max-age=0, s-maxage=600, stale-while-revalidate=30"
+        );
+    }
+
+    #[test]
+    fn no_cache_outlives_the_expiry() {
+        let link = link(
+            json!({"max_age": 86400, "edge_max_age": 30, "stale_while_revalidate": 9, "expires_at": 1060}),
+        );
+        assert_eq!(
+            cache_control(&link, 1000),
+            "public, max-age=59, s-maxage=30, stale-while-revalidate=0"
+        );
+    }
+
+    #[test]
+    fn a_rendered_redirect_holds_exactly_while_its_headers_do() {
+        let link = link(json!({"max_age": 10, "stale_while_revalidate": 5, "expires_at": 100}));
+        let until = link.view().redirect_holds_until(0);
+        assert_eq!(cache_control(&link, 0), cache_control(&link, until - 1));
+        assert_ne!(cache_control(&link, 0), cache_control(&link, until));
+    }
+}

@@ -1,0 +1,78 @@
+//! Why a link is refused. Every message names the field and shows the value as text.
+
+use std::fmt;
+
+use crate::{IF_QUERY_PARAMETERS_MAX, SOURCE_MAX, TARGET_MAX};
+
+/// Input that does not make a link. It is always the sender's fault.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Invalid {
+    #[error("{0} is missing")]
+    Missing(&'static str),
+    #[error("host {0} is not a name such as go.example or *.example, without scheme or port")]
+    Host(Quoted),
+    #[error("path {0} does not start with /")]
+    PathNotAbsolute(Quoted),
+    #[error("path {0} holds ? or #; put a query in if_query, or write %3F or %23")]
+    PathWithQuery(Quoted),
+    #[error("{0} {1} holds a control character, such as a line break or a tab")]
+    Control(&'static str, Quoted),
+    #[error("path and if_query take {0} bytes once encoded; the limit is {SOURCE_MAX}")]
+    SourceTooLong(usize),
+    #[error("if_query {0} names no parameter")]
+    IfQueryEmpty(Quoted),
+    #[error("if_query has {0} parameters; the limit is {IF_QUERY_PARAMETERS_MAX}")]
+    IfQueryTooLong(usize),
+    #[error("target {0} is not http or https, nor a path that starts with one /")]
+    TargetScheme(Quoted),
+    #[error("target {0} is not a valid URL: {1}")]
+    TargetUrl(Quoted, url::ParseError),
+    #[error("target takes {0} bytes once encoded; the limit is {TARGET_MAX}")]
+    TargetTooLong(usize),
+    #[error("status 410 takes no target; remove the target or choose a redirect status")]
+    GoneWithTarget,
+    #[error("status {0} is not 301, 302, 303, 307, 308 or 410")]
+    Status(u16),
+    #[error("time {0} has no zone; add Z or an offset, as in 2031-03-01T12:00:00Z")]
+    TimeWithoutZone(Quoted),
+    #[error("time {0} is neither Unix seconds nor RFC 3339, as in 2031-03-01T12:00:00Z")]
+    Time(Quoted),
+    #[error("time {0} is not between 1970 and 9999; Unix times are in seconds")]
+    TimeOutOfRange(Quoted),
+    #[error("not_before is not earlier than expires_at, so the link would never answer")]
+    EmptyWindow,
+    #[error("\"deleted\" belongs in a batch of changes; leave the link out instead")]
+    Deleted,
+}
+
+/// A user's text for a message: quoted, escaped and cut short, so that it cannot forge a log line.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Quoted(String);
+
+const QUOTED_CHARS_MAX: usize = 120;
+
+impl From<&str> for Quoted {
+    fn from(text: &str) -> Self {
+        match text.char_indices().nth(QUOTED_CHARS_MAX) {
+            Some((cut, _)) => Self(format!("{}…", &text[..cut])),
+            None => Self(text.to_owned()),
+        }
+    }
+}
+
+impl fmt::Display for Quoted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}", self.0)
+    }
+}
+
+pub(crate) fn refuse_control(field: &'static str, text: &str) -> Result<(), Invalid> {
+    // No early exit, so that the loop vectorises.
+    match text
+        .bytes()
+        .fold(false, |seen, byte| seen | byte.is_ascii_control())
+    {
+        true => Err(Invalid::Control(field, text.into())),
+        false => Ok(()),
+    }
+}

@@ -1,0 +1,229 @@
+//! A link as it is written down, before validation: the JSON object, a CSV row or a database row.
+
+use std::borrow::Cow;
+use std::ops::Not;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use crate::link::ascii;
+use crate::{
+    Change, Host, IfQuery, Invalid, Key, KeyRef, Link, LinkRef, Options, Path, Status, Target, Time,
+};
+
+/// Empty text and `null` both mean that a field is absent.
+///
+/// An unknown field is refused: a misspelt `disabled` must not leave a link serving.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "a link as a JSON object")]
+pub struct Fields<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub path: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub if_query: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Not::not", deserialize_with = "flag")]
+    pub ignore_case: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
+    #[serde(skip_serializing_if = "Not::not", deserialize_with = "flag")]
+    pub forward_query: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_age: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edge_max_age: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stale_while_revalidate: Option<u32>,
+    #[serde(skip_serializing_if = "Not::not", deserialize_with = "flag")]
+    pub disabled: bool,
+    #[serde(skip_serializing_if = "Not::not", deserialize_with = "flag")]
+    pub deleted: bool,
+}
+
+impl Fields<'_> {
+    pub fn to_key(&self) -> Result<Key, Invalid> {
+        Key::new(
+            given(&self.host).map(Host::parse).transpose()?,
+            Path::parse(given(&self.path).ok_or(Invalid::Missing("path"))?)?,
+            given(&self.if_query).map(IfQuery::parse).transpose()?,
+        )
+    }
+
+    pub fn to_link(&self) -> Result<Link, Invalid> {
+        if self.deleted {
+            return Err(Invalid::Deleted);
+        }
+        let key = self.to_key()?;
+        let options = self.options()?;
+        let target = match (given(&self.target), options.status) {
+            (Some(_), Status::Gone) => return Err(Invalid::GoneWithTarget),
+            (Some(text), _) => Some(Target::parse(text)?),
+            (None, status) if status == Status::Gone || options.disabled => None,
+            (None, _) => return Err(Invalid::Missing("target")),
+        };
+        Ok(Link {
+            key,
+            target,
+            options,
+        })
+    }
+
+    pub fn to_change(&self) -> Result<Change, Invalid> {
+        match self.deleted {
+            true => self.to_key().map(Change::Delete),
+            false => self.to_link().map(Change::Put),
+        }
+    }
+
+    fn options(&self) -> Result<Options, Invalid> {
+        let (not_before, expires_at) = (
+            self.not_before.map(Time::seconds),
+            self.expires_at.map(Time::seconds),
+        );
+        if not_before
+            .zip(expires_at)
+            .is_some_and(|(start, end)| start >= end)
+        {
+            return Err(Invalid::EmptyWindow);
+        }
+        Ok(Options {
+            status: self
+                .status
+                .map(Status::from_code)
+                .transpose()?
+                .unwrap_or_default(),
+            ignore_case: self.ignore_case,
+            forward_query: self.forward_query,
+            disabled: self.disabled,
+            not_before,
+            expires_at,
+            max_age: self.max_age,
+            edge_max_age: self.edge_max_age,
+            stale_while_revalidate: self.stale_while_revalidate,
+        })
+    }
+}
+
+impl<'a> From<KeyRef<'a>> for Fields<'a> {
+    fn from(key: KeyRef<'a>) -> Self {
+        Self {
+            host: text(key.host),
+            path: text(key.path),
+            if_query: text(key.if_query),
+            ..Self::default()
+        }
+    }
+}
+
+impl<'a> From<LinkRef<'a>> for Fields<'a> {
+    fn from(
+        LinkRef {
+            key,
+            target,
+            options,
+        }: LinkRef<'a>,
+    ) -> Self {
+        Self {
+            ignore_case: options.ignore_case,
+            target: text(target),
+            status: (options.status != Status::default()).then(|| options.status.code()),
+            forward_query: options.forward_query,
+            not_before: options.not_before.map(Time),
+            expires_at: options.expires_at.map(Time),
+            max_age: options.max_age,
+            edge_max_age: options.edge_max_age,
+            stale_while_revalidate: options.stale_while_revalidate,
+            disabled: options.disabled,
+            ..key.into()
+        }
+    }
+}
+
+impl<'a> From<&'a Change> for Fields<'a> {
+    fn from(change: &'a Change) -> Self {
+        match change {
+            Change::Put(link) => link.view().into(),
+            Change::Delete(key) => Self {
+                deleted: true,
+                ..key.view().into()
+            },
+        }
+    }
+}
+
+impl Serialize for Link {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Fields::from(self.view()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Link {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Fields::deserialize(deserializer)?
+            .to_link()
+            .map_err(de::Error::custom)
+    }
+}
+
+fn given<'a>(field: &'a Option<Cow<'_, str>>) -> Option<&'a str> {
+    field.as_deref().filter(|text| !text.is_empty())
+}
+
+fn text(bytes: &[u8]) -> Option<Cow<'_, str>> {
+    (!bytes.is_empty()).then(|| ascii(bytes).into())
+}
+
+fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Option::deserialize(deserializer).map(Option::unwrap_or_default)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(json: &str) -> String {
+        serde_json::from_str::<Link>(json).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn every_field_survives_json() {
+        let json = r#"{"host":"*.example","path":"/a","if_query":"id=7","ignore_case":true,"target":"https://example.com/","status":308,"forward_query":true,"not_before":1,"expires_at":2,"max_age":3,"edge_max_age":4,"stale_while_revalidate":5,"disabled":true}"#;
+        let link: Link = serde_json::from_str(json).unwrap();
+        assert_eq!(serde_json::to_string(&link).unwrap(), json);
+    }
+
+    #[test]
+    fn only_a_link_that_never_redirects_may_lack_a_target() {
+        assert!(serde_json::from_str::<Link>(r#"{"path":"/a","status":410}"#).is_ok());
+        assert!(
+            serde_json::from_str::<Link>(r#"{"path":"/a","disabled":true,"target":null}"#).is_ok()
+        );
+        assert_eq!(refusal(r#"{"path":"/a"}"#), "target is missing");
+    }
+
+    #[test]
+    fn a_refusal_names_its_cause() {
+        assert!(
+            refusal(r#"{"path":"/a","target":"/b","disable":true}"#)
+                .contains("unknown field `disable`")
+        );
+        assert!(
+            refusal(r#"{"path":"/a","target":"/b","status":418}"#).starts_with("status 418 is not")
+        );
+        assert!(
+            refusal(r#"{"path":"/a","target":"/b","not_before":2,"expires_at":2}"#)
+                .contains("never answer")
+        );
+        let long = format!(
+            r#"{{"path":"/{}","target":"/b"}}"#,
+            "a".repeat(crate::SOURCE_MAX)
+        );
+        assert!(refusal(&long).contains("the limit is 2048"));
+    }
+}

@@ -1,0 +1,121 @@
+//! Host names, of links and of requests. Both are lower case, with no port and no trailing dot.
+
+use crate::Invalid;
+
+/// The longest name that DNS allows.
+pub const HOST_MAX: usize = 253;
+
+/// `go.example`, or `*.example` for every name below `example`.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Host(pub(crate) Box<str>);
+
+impl Host {
+    pub fn parse(text: &str) -> Result<Self, Invalid> {
+        let invalid = || Invalid::Host(text.into());
+        let (star, name) = text
+            .strip_prefix("*.")
+            .map_or(("", text), |name| ("*.", name));
+        let name = name.strip_suffix('.').unwrap_or(name);
+        let ascii = url::Host::parse(name).map_err(|_| invalid())?.to_string();
+        let host = format!("{star}{ascii}");
+        let well_formed = is_address(ascii.as_bytes()) && star.is_empty()
+            || ascii
+                .split('.')
+                .all(|label| !label.is_empty() && is_name(label.as_bytes()));
+        match well_formed && host.len() <= HOST_MAX {
+            true => Ok(Self(host.into())),
+            false => Err(invalid()),
+        }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// The host in a `Host` header or a URL's authority, still in the sender's letter case.
+pub(crate) fn of_authority(authority: &[u8]) -> Option<&[u8]> {
+    let end = match authority.first() {
+        Some(b'[') => authority.iter().position(|&byte| byte == b']')? + 1,
+        _ => authority
+            .iter()
+            .position(|&byte| !is_name_byte(byte))
+            .unwrap_or(authority.len()),
+    };
+    let (host, port) = authority.split_at(end);
+    let host = host.strip_suffix(b".").unwrap_or(host);
+    let port_is_valid = match port {
+        [] => true,
+        [b':', digits @ ..] => digits.iter().all(u8::is_ascii_digit),
+        _ => false,
+    };
+    let host_is_valid = host.len() <= HOST_MAX && (host.first() != Some(&b'[') || is_address(host));
+    (port_is_valid && host_is_valid).then_some(host)
+}
+
+/// How closely a link's host fits a request's: higher is closer, and `None` is not at all.
+pub(crate) fn closeness(of_link: &[u8], of_request: &[u8]) -> Option<usize> {
+    match of_link {
+        [] => Some(0),
+        [b'*', suffix @ ..] => (of_request.len() > suffix.len() && of_request.ends_with(suffix))
+            .then_some(suffix.len()),
+        exact => (exact == of_request).then_some(usize::MAX),
+    }
+}
+
+fn is_name(name: &[u8]) -> bool {
+    name.iter().all(|&byte| is_name_byte(byte))
+}
+
+// DNS has no underscores in host names, but real sites do.
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_')
+}
+
+fn is_address(host: &[u8]) -> bool {
+    matches!(host, [b'[', inner @ .., b']']
+        if !inner.is_empty() && inner.iter().all(|byte| byte.is_ascii_hexdigit() || b":.".contains(byte)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_links_host_is_stored_as_browsers_send_it() {
+        for (given, stored) in [
+            ("Go.Example.", "go.example"),
+            ("*.Example", "*.example"),
+            ("my_site.example", "my_site.example"),
+            ("bücher.example", "xn--bcher-kva.example"),
+            ("[0::1]", "[::1]"),
+        ] {
+            assert_eq!(Host::parse(given).unwrap().as_str(), stored);
+        }
+    }
+
+    #[test]
+    fn what_is_not_a_host_is_refused() {
+        for text in [
+            "",
+            "*",
+            "*.",
+            "a.*.example",
+            "a..b",
+            "a.example:80",
+            "https://a.example",
+            "a b",
+        ] {
+            assert!(Host::parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn an_authority_loses_its_port_and_trailing_dot() {
+        assert_eq!(of_authority(b"Go.example.:8080"), Some(&b"Go.example"[..]));
+        assert_eq!(of_authority(b"[::1]:80"), Some(&b"[::1]"[..]));
+        for invalid in ["a b", "a:b", "user@a", "a/b", "[::1", "[x]", "*.example"] {
+            assert_eq!(of_authority(invalid.as_bytes()), None, "{invalid}");
+        }
+    }
+}

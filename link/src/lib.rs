@@ -1,0 +1,30 @@
+//! Internal to carom: what a link is, which link answers a request, and how links travel.
+//!
+//! Nothing here has a socket or a clock. A value that exists is valid, so it is safe in a header.
+
+mod answer;
+mod error;
+mod fields;
+mod host;
+mod link;
+mod path;
+mod query;
+mod request;
+mod resolve;
+mod target;
+mod time;
+
+pub mod packed;
+pub mod wire;
+
+pub use answer::Verdict;
+pub use error::{Invalid, Quoted};
+pub use fields::Fields;
+pub use host::{HOST_MAX, Host};
+pub use link::{Change, Key, KeyRef, Link, LinkRef, Options, SOURCE_MAX, Status};
+pub use path::{Family, Path};
+pub use query::{IF_QUERY_PARAMETERS_MAX, IfQuery, PARAMETERS_MAX, Parameter, parameters};
+pub use request::{Request, RequestBuffer, split_url};
+pub use resolve::{Candidates, Found, Step, resolve};
+pub use target::{TARGET_MAX, Target};
+pub use time::{Time, Timestamp};

@@ -1,0 +1,238 @@
+//! A link, owned and borrowed, and a change to one. [`crate::Fields`] is the only way to make a link.
+
+use crate::{Host, IfQuery, Invalid, Path, Target, Timestamp};
+
+/// The most bytes in a link's path and `if_query` together. A Postgres index entry must hold them.
+pub const SOURCE_MAX: usize = 2048;
+
+/// A link's identity.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Key {
+    pub(crate) host: Option<Host>,
+    pub(crate) path: Path,
+    pub(crate) if_query: Option<IfQuery>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Link {
+    pub(crate) key: Key,
+    pub(crate) target: Option<Target>,
+    pub(crate) options: Options,
+}
+
+/// Everything about a link but its identity and its target.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub status: Status,
+    pub ignore_case: bool,
+    pub forward_query: bool,
+    pub disabled: bool,
+    pub not_before: Option<Timestamp>,
+    pub expires_at: Option<Timestamp>,
+    pub max_age: Option<u32>,
+    pub edge_max_age: Option<u32>,
+    pub stale_while_revalidate: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub enum Status {
+    MovedPermanently,
+    #[default]
+    Found,
+    SeeOther,
+    TemporaryRedirect,
+    PermanentRedirect,
+    Gone,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Change {
+    Put(Link),
+    Delete(Key),
+}
+
+/// A [`Key`] wherever it is stored. What is absent is empty.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct KeyRef<'a> {
+    pub(crate) host: &'a [u8],
+    pub(crate) path: &'a [u8],
+    pub(crate) if_query: &'a [u8],
+}
+
+/// A [`Link`] wherever it is stored. An absent target is empty.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LinkRef<'a> {
+    pub(crate) key: KeyRef<'a>,
+    pub(crate) target: &'a [u8],
+    pub(crate) options: Options,
+}
+
+impl Key {
+    pub fn new(host: Option<Host>, path: Path, if_query: Option<IfQuery>) -> Result<Self, Invalid> {
+        match path.as_str().len() + if_query.as_ref().map_or(0, |query| query.as_str().len()) {
+            ..=SOURCE_MAX => Ok(Self {
+                host,
+                path,
+                if_query,
+            }),
+            length => Err(Invalid::SourceTooLong(length)),
+        }
+    }
+
+    pub fn host(&self) -> Option<&Host> {
+        self.host.as_ref()
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn if_query(&self) -> Option<&IfQuery> {
+        self.if_query.as_ref()
+    }
+
+    pub fn view(&self) -> KeyRef<'_> {
+        KeyRef {
+            host: self.host.as_ref().map_or("", Host::as_str).as_bytes(),
+            path: self.path.as_str().as_bytes(),
+            if_query: self
+                .if_query
+                .as_ref()
+                .map_or("", IfQuery::as_str)
+                .as_bytes(),
+        }
+    }
+}
+
+impl std::fmt::Display for Key {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "{}{}",
+            self.host.as_ref().map_or("", Host::as_str),
+            self.path.as_str()
+        )?;
+        self.if_query
+            .iter()
+            .try_for_each(|query| write!(f, "?{}", query.as_str()))
+    }
+}
+
+impl Link {
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    pub fn target(&self) -> Option<&Target> {
+        self.target.as_ref()
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub fn view(&self) -> LinkRef<'_> {
+        LinkRef {
+            key: self.key.view(),
+            target: self.target.as_ref().map_or("", Target::as_str).as_bytes(),
+            options: self.options,
+        }
+    }
+}
+
+impl Change {
+    pub fn key(&self) -> &Key {
+        match self {
+            Self::Put(link) => link.key(),
+            Self::Delete(key) => key,
+        }
+    }
+}
+
+impl<'a> KeyRef<'a> {
+    pub fn host(&self) -> &'a [u8] {
+        self.host
+    }
+
+    pub fn path(&self) -> &'a [u8] {
+        self.path
+    }
+
+    pub fn if_query(&self) -> &'a [u8] {
+        self.if_query
+    }
+
+    pub fn to_key(self) -> Key {
+        Key {
+            host: owned(self.host).map(Host),
+            path: Path(ascii(self.path).into()),
+            if_query: owned(self.if_query).map(IfQuery),
+        }
+    }
+}
+
+impl<'a> LinkRef<'a> {
+    pub fn key(&self) -> KeyRef<'a> {
+        self.key
+    }
+
+    pub fn target(&self) -> &'a [u8] {
+        self.target
+    }
+
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    pub fn to_link(self) -> Link {
+        Link {
+            key: self.key.to_key(),
+            target: owned(self.target).map(Target),
+            options: self.options,
+        }
+    }
+}
+
+impl Status {
+    /// In the order of their packed form, which is stored: add only at the end.
+    pub(crate) const ALL: [Self; 6] = [
+        Self::MovedPermanently,
+        Self::Found,
+        Self::SeeOther,
+        Self::TemporaryRedirect,
+        Self::PermanentRedirect,
+        Self::Gone,
+    ];
+
+    pub fn from_code(code: u16) -> Result<Self, Invalid> {
+        Self::ALL
+            .into_iter()
+            .find(|status| status.code() == code)
+            .ok_or(Invalid::Status(code))
+    }
+
+    pub fn code(self) -> u16 {
+        match self {
+            Self::MovedPermanently => 301,
+            Self::Found => 302,
+            Self::SeeOther => 303,
+            Self::TemporaryRedirect => 307,
+            Self::PermanentRedirect => 308,
+            Self::Gone => 410,
+        }
+    }
+
+    /// Whether a client repeats its method and body at the target.
+    pub fn keeps_method(self) -> bool {
+        matches!(self, Self::TemporaryRedirect | Self::PermanentRedirect)
+    }
+}
+
+/// Text that this crate has made ASCII.
+pub(crate) fn ascii(bytes: &[u8]) -> &str {
+    str::from_utf8(bytes).expect("validated text is ASCII")
+}
+
+fn owned(bytes: &[u8]) -> Option<Box<str>> {
+    (!bytes.is_empty()).then(|| ascii(bytes).into())
+}

@@ -1,0 +1,198 @@
+//! A link in a few bytes more than its text, readable in place. Tables hold links in this form.
+//!
+//! ```text
+//! head     status (bits 0 to 2), ignore_case (3), forward_query (4), disabled (5), has extras (6)
+//! path     length, bytes
+//! target   length, bytes
+//! extras   one bit for each field of `Extra` that follows
+//! ```
+//!
+//! Lengths and numbers are LEB128. Bit 7 of the head is clear, so a container can mark its own records.
+
+use crate::{KeyRef, LinkRef, Options, Status};
+
+const STATUS: u8 = 0b111;
+const IGNORE_CASE: u8 = 1 << 3;
+const FORWARD_QUERY: u8 = 1 << 4;
+const DISABLED: u8 = 1 << 5;
+const HAS_EXTRAS: u8 = 1 << 6;
+
+/// Never set in the first byte of a packed link.
+pub const FOREIGN: u8 = 1 << 7;
+
+/// The rarer fields, in the order of their bits and of their bytes.
+#[derive(Clone, Copy)]
+enum Extra {
+    Host,
+    IfQuery,
+    NotBefore,
+    ExpiresAt,
+    MaxAge,
+    EdgeMaxAge,
+    StaleWhileRevalidate,
+}
+
+pub fn pack(link: LinkRef<'_>, out: &mut Vec<u8>) {
+    let LinkRef {
+        key,
+        target,
+        options,
+    } = link;
+    let texts = [key.host, key.if_query];
+    let numbers = [
+        options.not_before,
+        options.expires_at,
+        options.max_age.map(u64::from),
+        options.edge_max_age.map(u64::from),
+        options.stale_while_revalidate.map(u64::from),
+    ];
+    let present = texts
+        .iter()
+        .map(|text| !text.is_empty())
+        .chain(numbers.iter().map(Option::is_some));
+    let extras = present
+        .enumerate()
+        .fold(0, |bits, (bit, present)| bits | u8::from(present) << bit);
+    let flag = |bit: u8, set: bool| if set { bit } else { 0 };
+    out.push(
+        options.status as u8
+            | flag(IGNORE_CASE, options.ignore_case)
+            | flag(FORWARD_QUERY, options.forward_query)
+            | flag(DISABLED, options.disabled)
+            | flag(HAS_EXTRAS, extras != 0),
+    );
+    push_text(key.path, out);
+    push_text(target, out);
+    if extras != 0 {
+        out.push(extras);
+        texts
+            .into_iter()
+            .filter(|text| !text.is_empty())
+            .for_each(|text| push_text(text, out));
+        numbers
+            .into_iter()
+            .flatten()
+            .for_each(|number| push_number(number, out));
+    }
+}
+
+/// The link at the start of `bytes`, which [`pack`] wrote, and the bytes after it.
+#[inline]
+pub fn unpack(bytes: &[u8]) -> Option<(LinkRef<'_>, &[u8])> {
+    let mut rest = Cursor(bytes);
+    let head = rest.byte()?;
+    let mut link = LinkRef {
+        key: KeyRef {
+            host: &[],
+            path: rest.text()?,
+            if_query: &[],
+        },
+        target: rest.text()?,
+        options: Options {
+            status: *Status::ALL.get(usize::from(head & STATUS))?,
+            ignore_case: head & IGNORE_CASE != 0,
+            forward_query: head & FORWARD_QUERY != 0,
+            disabled: head & DISABLED != 0,
+            ..Options::default()
+        },
+    };
+    if head & HAS_EXTRAS != 0 {
+        let extras = rest.byte()?;
+        let has = |extra: Extra| extras & 1 << extra as u8 != 0;
+        for (extra, field) in [
+            (Extra::Host, &mut link.key.host),
+            (Extra::IfQuery, &mut link.key.if_query),
+        ] {
+            if has(extra) {
+                *field = rest.text()?;
+            }
+        }
+        let options = &mut link.options;
+        for (extra, field) in [
+            (Extra::NotBefore, &mut options.not_before),
+            (Extra::ExpiresAt, &mut options.expires_at),
+        ] {
+            if has(extra) {
+                *field = Some(rest.number()?);
+            }
+        }
+        for (extra, field) in [
+            (Extra::MaxAge, &mut options.max_age),
+            (Extra::EdgeMaxAge, &mut options.edge_max_age),
+            (
+                Extra::StaleWhileRevalidate,
+                &mut options.stale_while_revalidate,
+            ),
+        ] {
+            if has(extra) {
+                *field = Some(rest.number()?.try_into().ok()?);
+            }
+        }
+    }
+    Some((link, rest.0))
+}
+
+fn push_text(text: &[u8], out: &mut Vec<u8>) {
+    push_number(text.len() as u64, out);
+    out.extend_from_slice(text);
+}
+
+fn push_number(mut number: u64, out: &mut Vec<u8>) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+struct Cursor<'a>(&'a [u8]);
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    fn byte(&mut self) -> Option<u8> {
+        self.0.split_off_first().copied()
+    }
+
+    #[inline]
+    fn number(&mut self) -> Option<u64> {
+        let mut number = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = self.byte()?;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(number);
+            }
+        }
+        None
+    }
+
+    #[inline]
+    fn text(&mut self) -> Option<&'a [u8]> {
+        let length = self.number()?.try_into().ok()?;
+        self.0.split_off(..length)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Link;
+
+    #[test]
+    fn every_field_survives_and_a_cut_record_is_noticed() {
+        for json in [
+            r#"{"path":"/a","target":"/b"}"#,
+            r#"{"path":"/a","status":410,"edge_max_age":0}"#,
+            r#"{"host":"*.example","path":"/a","if_query":"id=7","ignore_case":true,"target":"https://example.com/",
+                "status":308,"forward_query":true,"not_before":1,"expires_at":253402300799,"max_age":4294967295,
+                "edge_max_age":4,"stale_while_revalidate":128,"disabled":true}"#,
+        ] {
+            let link: Link = serde_json::from_str(json).unwrap();
+            let mut bytes = Vec::new();
+            pack(link.view(), &mut bytes);
+            assert_eq!(bytes[0] & FOREIGN, 0);
+            assert_eq!(unpack(&bytes), Some((link.view(), &[][..])));
+            assert!((0..bytes.len()).all(|cut| unpack(&bytes[..cut]).is_none()));
+        }
+    }
+}

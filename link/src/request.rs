@@ -1,0 +1,152 @@
+//! What the matcher knows of a request.
+
+use crate::link::ascii;
+use crate::{Family, Parameter, host, parameters, path};
+
+/// A request with its host and path spelled as links spell theirs, and its query as it was sent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Request<'a> {
+    host: &'a [u8],
+    path: &'a [u8],
+    query: &'a [u8],
+}
+
+/// Room for a request's host and path when they need respelling. Reused, it stops allocating.
+#[derive(Debug, Default)]
+pub struct RequestBuffer {
+    host: Vec<u8>,
+    path: Vec<u8>,
+}
+
+impl RequestBuffer {
+    /// `authority` is a `Host` header, perhaps empty; `None` means that it is not a valid one.
+    #[inline]
+    pub fn request<'a>(
+        &'a mut self,
+        authority: &'a [u8],
+        path: &'a [u8],
+        query: &'a [u8],
+    ) -> Option<Request<'a>> {
+        let mut request = Request {
+            host: host::of_authority(authority)?,
+            path,
+            query,
+        };
+        if request.host.iter().any(u8::is_ascii_uppercase) {
+            self.host.clear();
+            self.host
+                .extend(request.host.iter().map(u8::to_ascii_lowercase));
+            request.host = &self.host;
+        }
+        if !path::is_plain(path) {
+            self.path.clear();
+            path::canonicalize(path, &mut self.path);
+            request.path = &self.path;
+        }
+        Some(request)
+    }
+}
+
+/// Splits `/path?query` or `http://authority/path?query` into authority, path and query.
+#[inline]
+pub fn split_url(url: &[u8]) -> Option<(Option<&[u8]>, &[u8], &[u8])> {
+    let (authority, rest) = match url.first()? {
+        b'/' => (None, url),
+        _ => {
+            let (scheme, rest) = url.split_at(memchr::memchr(b':', url)?);
+            let is_http =
+                scheme.eq_ignore_ascii_case(b"http") || scheme.eq_ignore_ascii_case(b"https");
+            let rest = rest.strip_prefix(b"://").filter(|_| is_http)?;
+            let (authority, rest) =
+                rest.split_at(memchr::memchr3(b'/', b'?', b'#', rest).unwrap_or(rest.len()));
+            (Some(authority), rest)
+        }
+    };
+    let (path, rest) = rest.split_at(memchr::memchr2(b'?', b'#', rest).unwrap_or(rest.len()));
+    let query = match rest {
+        [b'?', query @ ..] => &query[..memchr::memchr(b'#', query).unwrap_or(query.len())],
+        _ => &[],
+    };
+    Some((authority, if path.is_empty() { b"/" } else { path }, query))
+}
+
+impl<'a> Request<'a> {
+    pub fn host(&self) -> &'a [u8] {
+        self.host
+    }
+
+    pub fn path(&self) -> &'a [u8] {
+        self.path
+    }
+
+    pub fn query(&self) -> &'a [u8] {
+        self.query
+    }
+
+    pub fn host_str(&self) -> &'a str {
+        ascii(self.host)
+    }
+
+    pub fn path_str(&self) -> &'a str {
+        ascii(self.path)
+    }
+
+    pub fn family(&self) -> Family<'a> {
+        Family::of(self.path)
+    }
+
+    pub fn parameters(&self) -> impl Iterator<Item = Parameter<'a>> + Clone + use<'a> {
+        parameters(self.query)
+    }
+
+    /// For each wildcard that covers the host, what follows its `*`: `.b.example`, then `.example`.
+    pub fn wildcard_suffixes(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let host = self.host;
+        (1..host.len())
+            .filter(move |&at| host[at] == b'.')
+            .map(move |at| &host[at..])
+    }
+
+    /// The paths at which a link can match: this one, and the same with a trailing slash added or
+    /// removed. A link that ignores case can also match at these in other letter case.
+    pub fn matching_paths(&self) -> Vec<String> {
+        let path = self.path_str();
+        let shorter = path.strip_suffix('/').filter(|shorter| !shorter.is_empty());
+        [path.to_owned(), format!("{path}/")]
+            .into_iter()
+            .chain(shorter.map(str::to_owned))
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn urls_split_into_authority_path_and_query() {
+        let split = |url: &'static str| {
+            split_url(url.as_bytes())
+                .map(|(authority, path, query)| (authority.map(ascii), ascii(path), ascii(query)))
+        };
+        assert_eq!(split("/a?b=1?c#d"), Some((None, "/a", "b=1?c")));
+        assert_eq!(
+            split("HTTP://Go.example:80?x"),
+            Some((Some("Go.example:80"), "/", "x"))
+        );
+        assert_eq!(split("ftp://a/b"), None);
+        assert_eq!(split("*"), None);
+    }
+
+    #[test]
+    fn host_and_path_are_respelled_and_the_query_is_not() {
+        let mut buffer = RequestBuffer::default();
+        let request = buffer
+            .request(b"Go.Example.:443", b"/%61%2f", b"%61=+")
+            .unwrap();
+        assert_eq!(
+            (request.host_str(), request.path_str(), request.query()),
+            ("go.example", "/a%2F", &b"%61=+"[..])
+        );
+    }
+}

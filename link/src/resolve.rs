@@ -1,0 +1,198 @@
+//! The one matcher. A table, a database and `explain` only supply candidates; this decides.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use crate::{Link, LinkRef, Request, Timestamp, Verdict, host, parameters};
+
+/// An index of links.
+pub trait Candidates {
+    /// Calls `visit` with every link that may match `request`. Extra links and repeats do no harm.
+    fn visit<'a>(&'a self, request: &Request<'_>, visit: impl FnMut(LinkRef<'a>));
+}
+
+/// The rows that a database's indexes gave for one request.
+impl Candidates for [Link] {
+    fn visit<'a>(&'a self, _: &Request<'_>, visit: impl FnMut(LinkRef<'a>)) {
+        self.iter().map(Link::view).for_each(visit);
+    }
+}
+
+/// How a link's path matched, in order of precedence.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    Exact,
+    TrailingSlash,
+    IgnoreCase,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Found<'a> {
+    pub link: LinkRef<'a>,
+    pub step: Step,
+    pub verdict: Verdict,
+}
+
+/// The link that answers `request`, even if it is disabled or expired.
+#[inline]
+pub fn resolve<'a>(
+    request: &Request<'_>,
+    candidates: &'a (impl Candidates + ?Sized),
+    now: Timestamp,
+) -> Option<Found<'a>> {
+    let mut best: Option<(Precedence<'a>, LinkRef<'a>)> = None;
+    candidates.visit(request, |link| {
+        if let Some(precedence) = precedence(link, request)
+            && best.as_ref().is_none_or(|(leader, _)| precedence < *leader)
+        {
+            best = Some((precedence, link));
+        }
+    });
+    best.map(|(precedence, link)| Found {
+        link,
+        step: precedence.step,
+        verdict: link.verdict(now),
+    })
+}
+
+/// Lowest wins, field by field.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Precedence<'a> {
+    step: Step,
+    host: Reverse<usize>,
+    slash_differs: bool,
+    parameters: Reverse<usize>,
+    /// Settles ties the same way on every machine, whatever order the candidates come in.
+    spelling: (&'a [u8], &'a [u8]),
+}
+
+#[inline]
+fn precedence<'a>(link: LinkRef<'a>, request: &Request<'_>) -> Option<Precedence<'a>> {
+    let key = link.key;
+    let host = host::closeness(key.host, request.host())?;
+    let step = step(key.path, request.path(), link.options.ignore_case)?;
+    let mut required = 0;
+    if !key.if_query.is_empty() {
+        for parameter in parameters(key.if_query) {
+            request.parameters().find(|sent| *sent == parameter)?;
+            required += 1;
+        }
+    }
+    Some(Precedence {
+        step,
+        host: Reverse(host),
+        slash_differs: key.path.len() != request.path().len(),
+        parameters: Reverse(required),
+        spelling: (key.if_query, key.path),
+    })
+}
+
+#[inline]
+fn step(of_link: &[u8], of_request: &[u8], ignore_case: bool) -> Option<Step> {
+    if of_link == of_request {
+        return Some(Step::Exact);
+    }
+    let (shorter, longer) = if of_link.len() <= of_request.len() {
+        (of_link, of_request)
+    } else {
+        (of_request, of_link)
+    };
+    let (same_length, b"" | b"/") = longer.split_at(shorter.len()) else {
+        return None;
+    };
+    if shorter == same_length {
+        return Some(Step::TrailingSlash);
+    }
+    (ignore_case && shorter.eq_ignore_ascii_case(same_length)).then_some(Step::IgnoreCase)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{RequestBuffer, split_url};
+
+    /// The index of the link that answers, checked to be the same in either order.
+    fn winner(links: &[Value], url: &str) -> Option<usize> {
+        let mut links: Vec<Link> = (links.iter().enumerate())
+            .map(|(index, link)| {
+                let mut link = link.clone();
+                link["target"] = format!("/{index}").into();
+                serde_json::from_value(link).unwrap()
+            })
+            .collect();
+        let (authority, path, query) = split_url(url.as_bytes()).unwrap();
+        let mut buffer = RequestBuffer::default();
+        let request = buffer
+            .request(authority.unwrap_or_default(), path, query)
+            .unwrap();
+        let index = |links: &[Link]| {
+            resolve(&request, links, 0).map(|found| usize::from(found.link.target()[1] - b'0'))
+        };
+        let forwards = index(&links);
+        links.reverse();
+        assert_eq!(forwards, index(&links));
+        forwards
+    }
+
+    #[test]
+    fn an_exact_host_beats_the_longest_wildcard_which_beats_any_host() {
+        let links = [
+            json!({"path": "/a"}),
+            json!({"path": "/a", "host": "*.example"}),
+            json!({"path": "/a", "host": "*.b.example"}),
+            json!({"path": "/a", "host": "c.b.example"}),
+        ];
+        assert_eq!(winner(&links, "http://C.b.example:80/a"), Some(3));
+        assert_eq!(winner(&links, "http://e.d.b.example/a"), Some(2));
+        assert_eq!(winner(&links, "http://b.example/a"), Some(1));
+        assert_eq!(winner(&links, "http://example/a"), Some(0));
+        assert_eq!(winner(&links, "http://notexample/a"), Some(0));
+    }
+
+    #[test]
+    fn an_earlier_step_beats_a_closer_host() {
+        let links = [
+            json!({"path": "/Guide"}),
+            json!({"path": "/Guide/", "host": "s.example"}),
+            json!({"path": "/guide", "host": "s.example", "ignore_case": true}),
+        ];
+        assert_eq!(winner(&links, "http://s.example/Guide"), Some(0));
+        assert_eq!(winner(&links[1..], "http://s.example/Guide"), Some(0));
+        assert_eq!(winner(&links, "http://s.example/GUIDE/"), Some(2));
+        assert_eq!(winner(&links, "http://s.example/Guide//"), Some(1));
+        assert_eq!(winner(&links, "http://s.example/Guides"), None);
+    }
+
+    #[test]
+    fn the_link_with_most_of_the_requests_parameters_wins() {
+        let links = [
+            json!({"path": "/p"}),
+            json!({"path": "/p", "if_query": "id=7"}),
+            json!({"path": "/p", "if_query": "id=7&q=red shoes"}),
+        ];
+        assert_eq!(winner(&links, "/p?fbclid=abc"), Some(0));
+        assert_eq!(winner(&links, "/p?id=8&id=%37"), Some(1));
+        assert_eq!(winner(&links, "/p?q=red+shoes&x&id=7"), Some(2));
+        assert_eq!(winner(&links[1..], "/p?id=77"), None);
+    }
+
+    #[test]
+    fn codes_that_differ_in_case_are_two_links() {
+        let links = [json!({"path": "/aB3xK9q"}), json!({"path": "/Ab3xK9q"})];
+        assert_eq!(winner(&links, "/Ab3xK9q"), Some(1));
+        assert_eq!(winner(&links, "/ab3xk9q"), None);
+    }
+
+    #[test]
+    fn a_disabled_link_is_not_passed_over() {
+        let links = [
+            json!({"path": "/a", "disabled": true}),
+            json!({"path": "/a/"}),
+        ];
+        assert_eq!(winner(&links, "/a"), Some(0));
+    }
+}

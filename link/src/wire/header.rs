@@ -1,0 +1,160 @@
+//! The first line of a stream, and the positions that it names.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// The version of the stream format that this build writes, and the newest that it reads.
+pub const VERSION: u32 = 1;
+
+/// The most bytes in a source, an epoch or a mark.
+pub const NAME_MAX: usize = 256;
+
+/// Who feeds a table, in which unbroken history, and how many changes of it the table has seen.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    pub source: String,
+    pub epoch: String,
+    pub seq: u64,
+    /// Lets the source tell that `seq` was reached in a history that it does not have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<String>,
+}
+
+/// Where a proxy stands: `None` until a source feeds it. In JSON that is a null source and epoch.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "StandingFields", into = "StandingFields")]
+pub struct Standing(pub Option<Position>);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Header {
+    pub carom: u32,
+    /// Where a table stands once it has taken the stream.
+    #[serde(flatten)]
+    pub position: Position,
+    /// In a batch of changes, the `seq` that it follows. A snapshot has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<u64>,
+    /// The mark at `after`, so that a batch cannot continue another fork of the history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after_mark: Option<String>,
+    /// Whether a snapshot holds every link of its source. Without it, it does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub complete: Option<bool>,
+    /// In a snapshot, where the sender found the proxy. The snapshot is refused if it has moved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<Standing>,
+}
+
+impl Header {
+    pub fn snapshot(position: Position, complete: bool) -> Self {
+        Self {
+            carom: VERSION,
+            position,
+            after: None,
+            after_mark: None,
+            complete: Some(complete),
+            replaces: None,
+        }
+    }
+
+    pub fn changes(position: Position, after: u64, after_mark: Option<String>) -> Self {
+        Self {
+            carom: VERSION,
+            position,
+            after: Some(after),
+            after_mark,
+            complete: None,
+            replaces: None,
+        }
+    }
+}
+
+impl Position {
+    /// Whether both are the same point of one history. A side that has no mark cannot disagree on it.
+    pub fn is_at(&self, other: &Self) -> bool {
+        (&self.source, &self.epoch, self.seq) == (&other.source, &other.epoch, other.seq)
+            && self
+                .mark
+                .as_ref()
+                .zip(other.mark.as_ref())
+                .is_none_or(|(ours, theirs)| ours == theirs)
+    }
+
+    /// Whether each name is short and printable, and so safe in a log or a URL's query.
+    pub fn is_valid(&self) -> bool {
+        let is_name = |name: &String| {
+            (1..=NAME_MAX).contains(&name.len()) && !name.contains(char::is_control)
+        };
+        [&self.source, &self.epoch]
+            .into_iter()
+            .chain(&self.mark)
+            .all(is_name)
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "source {:?}, epoch {:?}, seq {}",
+            self.source, self.epoch, self.seq
+        )
+    }
+}
+
+impl fmt::Display for Standing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Some(position) => position.fmt(f),
+            None => f.write_str("no position"),
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct StandingFields {
+    source: Option<String>,
+    epoch: Option<String>,
+    seq: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mark: Option<String>,
+}
+
+impl From<StandingFields> for Standing {
+    fn from(
+        StandingFields {
+            source,
+            epoch,
+            seq,
+            mark,
+        }: StandingFields,
+    ) -> Self {
+        Self(source.zip(epoch).map(|(source, epoch)| Position {
+            source,
+            epoch,
+            seq,
+            mark,
+        }))
+    }
+}
+
+impl From<Standing> for StandingFields {
+    fn from(standing: Standing) -> Self {
+        standing.0.map_or_else(
+            Self::default,
+            |Position {
+                 source,
+                 epoch,
+                 seq,
+                 mark,
+             }| Self {
+                source: Some(source),
+                epoch: Some(epoch),
+                seq,
+                mark,
+            },
+        )
+    }
+}

@@ -1,0 +1,32 @@
+//! What carom's parts send each other: snapshots and change batches as JSON Lines, and positions.
+//!
+//! A stream is a header, links, and a last line that counts them, so a cut stream is never mistaken
+//! for a short one.
+
+mod acks;
+mod decode;
+mod encode;
+mod header;
+
+pub use acks::{Ack, Acks};
+pub use decode::{Cause, Decoder, Error, Item, LINE_MAX, parse_line};
+pub use encode::Encoder;
+pub use header::{Header, NAME_MAX, Position, Standing, VERSION};
+
+/// The most changes in one batch.
+pub const BATCH_CHANGES_MAX: usize = 100_000;
+/// The most bytes in one batch.
+pub const BATCH_BYTES_MAX: usize = 64 << 20;
+
+/// The media type of a snapshot or a change batch.
+pub const CONTENT_TYPE: &str = "application/x-ndjson";
+
+/// The header in which an origin's lookup lists the query parameters that its answer depends on:
+/// their percent-encoded names with commas between, or `*` for all of them.
+pub const VARY_QUERY: &str = "carom-vary-query";
+
+#[derive(serde::Serialize, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct End {
+    end: u64,
+}

@@ -1,0 +1,1 @@
+//! Internal to carom: gets links into proxies.

@@ -1,0 +1,1 @@
+//! Internal to carom: the URL shortener on Postgres.

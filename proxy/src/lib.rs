@@ -1,0 +1,1 @@
+//! Internal to carom: the thread-per-core redirect server.

@@ -1,0 +1,1 @@
+//! Internal to carom: the immutable table of links.
