@@ -1,0 +1,77 @@
+//! JSON Lines: one link a line, perhaps between a snapshot's header and its end line.
+//!
+//! A file with a header must be whole. `wire::Decoder` stops at a bad link; this goes on to the next.
+
+use std::collections::BTreeMap;
+use std::io::{BufRead, Read};
+
+use carom_link::Fields;
+use carom_link::wire::{self, Header, LINE_MAX, parse_line};
+
+use crate::rows::Rows;
+use crate::{Cause, Error};
+
+pub(crate) fn read(mut text: impl BufRead, rows: &mut Rows<'_>) -> Result<Option<Header>, Error> {
+    let (mut header, mut ended) = (None, false);
+    let (mut line, mut found) = (0, 0);
+    let mut buffer = Vec::new();
+    loop {
+        buffer.clear();
+        let mut bounded = (&mut text).take(LINE_MAX as u64 + 1);
+        if bounded.read_until(b'\n', &mut buffer)? == 0 {
+            break;
+        }
+        line += 1;
+        let fatal = |cause: wire::Cause| Error::from(Cause::Wire(cause).at(line));
+        if buffer.len() > LINE_MAX {
+            return Err(fatal(wire::Cause::LineTooLong));
+        }
+        let json = buffer.trim_ascii();
+        if json.is_empty() {
+            continue;
+        }
+        if ended {
+            let json = String::from_utf8_lossy(json);
+            return Err(fatal(wire::Cause::AfterEnd(json.as_ref().into())));
+        }
+        if found == 0 && header.is_none() {
+            match Header::parse(json) {
+                Ok(Header { after: Some(_), .. }) => return Err(Cause::Batch.at(line).into()),
+                Ok(first) => {
+                    header = Some(first);
+                    continue;
+                }
+                Err(wire::Cause::NoHeader) => {}
+                Err(cause) => return Err(fatal(cause)),
+            }
+        }
+        let fields = fields(json);
+        match fields.is_err().then(|| stated_count(json)).flatten() {
+            Some(stated) if stated == found => ended = true,
+            Some(stated) => return Err(fatal(wire::Cause::Count { stated, found })),
+            None => {
+                found += 1;
+                rows.emit(line, fields.and_then(|fields| rows.link(fields)));
+            }
+        }
+    }
+    match header.is_some() && !ended {
+        true => Err(Cause::Wire(wire::Cause::Cut(found)).at(line).into()),
+        false => Ok(header),
+    }
+}
+
+fn fields(json: &[u8]) -> Result<Fields<'_>, Cause> {
+    if !json.starts_with(b"{") {
+        return Err(Cause::NotAnObject);
+    }
+    parse_line(json).map_err(|cause| match str::from_utf8(json) {
+        Ok(_) => cause.into(),
+        Err(_) => Cause::NotUtf8,
+    })
+}
+
+fn stated_count(json: &[u8]) -> Option<u64> {
+    let object: BTreeMap<String, u64> = parse_line(json).ok()?;
+    object.get("end").copied().filter(|_| object.len() == 1)
+}
