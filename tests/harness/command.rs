@@ -1,0 +1,70 @@
+//! Runs a command to its end.
+
+use std::env;
+use std::io::{Seek, Write};
+use std::process::{Command, Stdio};
+
+use super::Process;
+
+#[derive(Debug)]
+pub(crate) struct Output {
+    /// The exit code.
+    pub(crate) code: i32,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+/// The program under test, with none of the caller's `CAROM_*` settings.
+pub(crate) fn carom(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_carom"));
+    command.args(args).stdin(Stdio::null());
+    for (name, _) in env::vars_os() {
+        if name.as_encoded_bytes().starts_with(b"CAROM_") {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
+#[track_caller]
+pub(crate) fn run(args: &[&str]) -> Output {
+    finish(carom(args))
+}
+
+#[track_caller]
+pub(crate) fn run_with_input(args: &[&str], input: impl AsRef<[u8]>) -> Output {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(input.as_ref()).unwrap();
+    file.rewind().unwrap();
+    let mut command = carom(args);
+    command.stdin(file);
+    finish(command)
+}
+
+#[track_caller]
+pub(crate) fn finish(command: Command) -> Output {
+    let mut process = Process::spawn(command);
+    Output {
+        code: process.wait().code().expect("no signal ends it"),
+        stdout: process.stdout(),
+        stderr: process.log(),
+    }
+}
+
+impl Output {
+    #[track_caller]
+    pub(crate) fn success(self) -> Self {
+        assert_eq!(self.code, 0, "{self:#?}");
+        self
+    }
+
+    /// Asserts exit code 1, and `cause` on standard error.
+    #[track_caller]
+    pub(crate) fn failure(self, cause: &str) -> Self {
+        assert!(
+            self.code == 1 && self.stderr.contains(cause),
+            "expected a failure with {cause:?}: {self:#?}"
+        );
+        self
+    }
+}

@@ -1,0 +1,50 @@
+//! Real processes for tests, in plain blocking code. Everything panics on failure, ends when it is
+//! dropped, and listens only on this test binary's own loopback address.
+//!
+//! | Need | Use |
+//! |---|---|
+//! | A server | [`Proxy`], [`Origin`], [`Loader`], [`Postgres`], or all of them as a [`Stack`] |
+//! | A command's result | [`run`], [`run_with_input`] |
+//! | Any other process | [`carom`] and [`Process`] |
+//! | A visitor | [`get`], or a [`Connection`] for keep-alive, pipelining and odd bytes |
+//! | A JSON API | [`Client`] |
+//! | A server that does as it is told | [`Mock`]; or a [`Relay`] in front of a real one |
+//! | To wait | [`eventually`] |
+
+#![allow(dead_code, unused_imports, reason = "a toolbox, shared by all tests")]
+
+#[path = "../../src/up/child.rs"]
+mod child;
+#[path = "../../src/up/postgres/mod.rs"]
+mod cluster;
+
+mod address;
+mod client;
+mod command;
+mod connection;
+mod files;
+mod mock;
+mod postgres;
+mod process;
+mod relay;
+mod response;
+mod servers;
+mod stack;
+mod wait;
+
+pub(crate) use nix::sys::signal::Signal;
+pub(crate) use serde_json::{Value, json};
+
+pub(crate) use self::postgres::Postgres;
+pub(crate) use address::{free_address, listener};
+pub(crate) use client::Client;
+pub(crate) use command::{Output, carom, finish, run, run_with_input};
+pub(crate) use connection::{Connection, get};
+pub(crate) use files::{Folder, outside_data, stream};
+pub(crate) use mock::{Mock, Request};
+pub(crate) use process::Process;
+pub(crate) use relay::Relay;
+pub(crate) use response::Response;
+pub(crate) use servers::{Loader, Origin, Proxy, SHORT_URL, TOKEN, create_key};
+pub(crate) use stack::Stack;
+pub(crate) use wait::{Gate, PATIENCE, eventually, eventually_some};

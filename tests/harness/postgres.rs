@@ -1,0 +1,130 @@
+//! A real Postgres for one test, run as `carom up` runs it. It starts from a copy of an empty one.
+
+use std::env;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+use nix::unistd::geteuid;
+
+use super::cluster::{Cluster, Installation, LAST_SIGNAL, STOP_SIGNAL};
+use super::{Folder, Process, eventually, finish};
+
+pub(crate) struct Postgres {
+    process: Process,
+    cluster: Cluster,
+    folder: Folder,
+}
+
+impl Postgres {
+    pub(crate) fn start() -> Self {
+        Self::copy_of(&TEMPLATE.directory)
+    }
+
+    /// Another server with this one's data, as a restored backup has. This one must be stopped.
+    pub(crate) fn start_copy(&self) -> Self {
+        assert!(!self.process.is_running());
+        Self::copy_of(&self.folder.root().join("postgres"))
+    }
+
+    /// Puts an empty database at `directory`, much sooner than `initdb` would.
+    pub(crate) fn prepare(directory: &Path) {
+        copy(&TEMPLATE.directory, directory);
+    }
+
+    /// The directory of the Postgres programs.
+    pub(crate) fn bin() -> &'static Path {
+        &TEMPLATE.bin
+    }
+
+    /// The same across restarts.
+    pub(crate) fn url(&self) -> String {
+        self.cluster.url()
+    }
+
+    pub(crate) fn client(&self) -> postgres::Client {
+        postgres::Client::connect(&self.url(), postgres::NoTls).unwrap()
+    }
+
+    /// Runs statements on a connection of their own.
+    #[track_caller]
+    pub(crate) fn execute(&self, sql: &str) {
+        self.client().batch_execute(sql).unwrap();
+    }
+
+    /// The first column of a query's only row.
+    #[track_caller]
+    pub(crate) fn value<T: postgres::types::FromSqlOwned>(&self, sql: &str) -> T {
+        self.client().query_one(sql, &[]).unwrap().get(0)
+    }
+
+    pub(crate) fn log(&self) -> String {
+        self.process.log()
+    }
+
+    pub(crate) fn stop(&mut self) {
+        self.process.signal(STOP_SIGNAL);
+        self.process.wait();
+    }
+
+    /// Ends every process at once, with no checkpoint. What was not written is lost.
+    pub(crate) fn crash(&mut self) {
+        self.process.signal(LAST_SIGNAL);
+        self.process.wait();
+    }
+
+    /// Crashes the server if it runs, and starts it again.
+    pub(crate) fn restart(&mut self) {
+        self.crash();
+        self.process = serve(&self.cluster);
+    }
+
+    fn copy_of(original: &Path) -> Self {
+        let folder = Folder::new();
+        let directory = folder.root().join("postgres");
+        copy(original, &directory);
+        let cluster = Cluster::open(&directory, Some(Self::bin())).unwrap();
+        Self {
+            process: serve(&cluster),
+            cluster,
+            folder,
+        }
+    }
+}
+
+fn serve(cluster: &Cluster) -> Process {
+    let mut command = cluster.server().unwrap();
+    // Tests end processes, never the machine, so the page cache is as good as the disk.
+    command.args(["-c", "fsync=off", "-c", "shared_buffers=16MB"]);
+    command.args(["-c", "log_min_error_statement=error"]);
+    let process = Process::spawn_once(command, LAST_SIGNAL);
+    eventually("Postgres is ready", || {
+        assert!(process.is_running(), "Postgres ended");
+        cluster.is_ready(process.pid())
+    });
+    process
+}
+
+fn copy(from: &Path, to: &Path) {
+    let mut command = Command::new("cp");
+    command.arg("-a").arg(from).arg(to);
+    finish(command).success();
+}
+
+struct Template {
+    directory: PathBuf,
+    bin: PathBuf,
+}
+
+/// Made once and kept in `target/`. Test binaries that run at once take turns.
+static TEMPLATE: LazyLock<Template> = LazyLock::new(|| {
+    let named = env::var_os("CAROM_POSTGRES_BIN").map(PathBuf::from);
+    let Installation { bin, major } = Installation::find(named.as_deref(), None).unwrap();
+    let name = format!("postgres-{major}-of-{}", geteuid());
+    let directory = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let turn = File::create(directory.with_extension("lock")).unwrap();
+    turn.lock().unwrap();
+    Cluster::open(&directory, Some(&bin)).unwrap();
+    Template { directory, bin }
+});

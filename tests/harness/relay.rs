@@ -1,0 +1,84 @@
+//! Stands in front of a real HTTP server. It counts requests, and can hold replies back.
+
+use std::net::SocketAddr;
+use std::ops::Deref;
+use std::sync::{Arc, Mutex};
+
+use super::{Client, Gate, Mock, Request, Response};
+
+/// Headers that describe one connection, and so are not passed on.
+const HOP_HEADERS: [&str; 4] = ["connection", "content-length", "host", "transfer-encoding"];
+
+/// Has `url`, `requests` and `lookups` as a [`Mock`] has. A server that is down gives 502.
+pub(crate) struct Relay {
+    mock: Mock,
+    holding: Arc<Mutex<Option<Holding>>>,
+}
+
+#[derive(Default)]
+struct Holding {
+    gate: Gate,
+    replies: Vec<Response>,
+}
+
+impl Relay {
+    pub(crate) fn to(server: SocketAddr) -> Self {
+        let holding = Arc::new(Mutex::new(None::<Holding>));
+        let (shared, client) = (holding.clone(), Client::new(server));
+        let mock = Mock::start(move |request| {
+            let response = forward(&client, request);
+            let gate = shared.lock().unwrap().as_mut().map(|holding| {
+                holding.replies.push(response.clone());
+                holding.gate.clone()
+            });
+            if let Some(gate) = gate {
+                gate.wait();
+            }
+            response
+        });
+        Self { mock, holding }
+    }
+
+    /// From now on the server still answers at once, but its replies wait here.
+    pub(crate) fn hold(&self) {
+        self.holding.lock().unwrap().get_or_insert_default();
+    }
+
+    /// The replies that wait.
+    pub(crate) fn held(&self) -> Vec<Response> {
+        let holding = self.holding.lock().unwrap();
+        holding
+            .as_ref()
+            .map(|holding| holding.replies.clone())
+            .unwrap_or_default()
+    }
+
+    /// Lets new replies pass. Those that wait go on waiting, until the returned gate is opened.
+    pub(crate) fn stop_holding(&self) -> Gate {
+        self.holding.lock().unwrap().take().unwrap_or_default().gate
+    }
+
+    pub(crate) fn release(&self) {
+        self.stop_holding().open();
+    }
+}
+
+impl Deref for Relay {
+    type Target = Mock;
+
+    fn deref(&self) -> &Mock {
+        &self.mock
+    }
+}
+
+fn forward(client: &Client, request: &Request) -> Response {
+    let passes = |(name, _): &(String, String)| !HOP_HEADERS.contains(&name.as_str());
+    let headers = request.headers.iter().filter(|header| passes(header));
+    let client = headers.fold(client.clone(), |client, (name, value)| {
+        client.with_header(name, value)
+    });
+    let sent = client.try_send(&request.method, &request.target, &request.body);
+    let mut response = sent.unwrap_or_else(|_| Response::new(502));
+    response.headers.retain(passes);
+    response
+}

@@ -1,0 +1,41 @@
+//! Tests wait for conditions, never for a fixed time.
+
+use std::sync::{Arc, Condvar, Mutex};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// How long anything may take on a busy machine before its test fails.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+#[track_caller]
+pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    eventually_some(what, || holds().then_some(()));
+}
+
+#[track_caller]
+pub(crate) fn eventually_some<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting: {what}");
+        thread::sleep((start.elapsed() / 10).clamp(Duration::from_millis(2), PATIENCE / 600));
+    }
+}
+
+/// Holds threads back until it is opened. It starts closed, and clones are the same gate.
+#[derive(Clone, Default)]
+pub(crate) struct Gate(Arc<(Mutex<bool>, Condvar)>);
+
+impl Gate {
+    pub(crate) fn open(&self) {
+        *self.0.0.lock().unwrap() = true;
+        self.0.1.notify_all();
+    }
+
+    pub(crate) fn wait(&self) {
+        let (open, changed) = &*self.0;
+        drop(changed.wait_timeout_while(open.lock().unwrap(), 2 * PATIENCE, |open| !*open));
+    }
+}
