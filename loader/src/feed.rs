@@ -1,0 +1,165 @@
+//! The client of an origin's feed. It reads only a stream's header; the proxy checks the rest.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use bytes::Bytes;
+use carom_link::wire::{Acks, BATCH_BYTES_MAX, Header, LINE_MAX, Position};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, WeakShared};
+use reqwest::header::{ETAG, HeaderValue, IF_NONE_MATCH};
+use reqwest::{Method, RequestBuilder, StatusCode};
+use tokio::io::AsyncWriteExt;
+use tokio::time::timeout;
+
+use crate::Snapshot;
+use crate::http::{self, Client, Endpoint, Error, SMALL_BODY_MAX};
+
+/// How long past its `wait` a batch may take to arrive.
+const CHANGES_DEADLINE: Duration = Duration::from_secs(30);
+const ACKS_DEADLINE: Duration = Duration::from_secs(3);
+/// An origin may build a whole snapshot before it sends the first byte.
+const SNAPSHOT_START_DEADLINE: Duration = Duration::from_secs(15 * 60);
+const SNAPSHOT_SILENCE_MAX: Duration = Duration::from_secs(60);
+const SNAPSHOT_BYTES_MAX: u64 = 256 << 30;
+
+type Query = Vec<(&'static str, String)>;
+type Poll = BoxFuture<'static, Result<Changes, Error>>;
+
+pub(crate) struct Feed {
+    client: Client,
+    origin: Endpoint,
+    /// Polls under way, by their query. Proxies that stand together share one.
+    polls: Mutex<HashMap<Query, WeakShared<Poll>>>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Changes {
+    Batch(Bytes),
+    Nothing,
+    /// Changes cannot lead on from that position.
+    TakeSnapshot,
+    /// This origin has only snapshots.
+    NotOffered,
+}
+
+pub(crate) struct Fetched {
+    pub(crate) header: Header,
+    pub(crate) etag: Option<HeaderValue>,
+    pub(crate) snapshot: Snapshot,
+}
+
+impl Feed {
+    pub(crate) fn new(client: Client, origin: Endpoint) -> Self {
+        Self {
+            client,
+            origin,
+            polls: Mutex::default(),
+        }
+    }
+
+    /// What follows `after`. The origin holds the request for up to `wait` if nothing does yet.
+    pub(crate) async fn changes(&self, after: &Position, wait: Duration) -> Result<Changes, Error> {
+        let mut query = vec![
+            ("epoch", after.epoch.clone()),
+            ("after", after.seq.to_string()),
+        ];
+        query.extend(after.mark.clone().map(|mark| ("mark", mark)));
+        query.push(("wait", format!("{}s", wait.as_secs())));
+        let poll = {
+            let mut polls = self.polls.lock().expect("a panic ends the loader");
+            polls.retain(|_, poll| poll.upgrade().is_some_and(|poll| poll.peek().is_none()));
+            let under_way = polls.get(&query).and_then(WeakShared::upgrade);
+            under_way.unwrap_or_else(|| {
+                let request = self.get("/v1/feed/changes").query(&query);
+                let request = request.timeout(wait + CHANGES_DEADLINE);
+                let poll = read_changes(request, after.seq).boxed().shared();
+                polls.extend(poll.downgrade().map(|weak| (query, weak)));
+                poll
+            })
+        };
+        poll.await
+    }
+
+    /// The origin's snapshot, or `None` if it is still the one that has `etag`.
+    pub(crate) async fn snapshot(
+        &self,
+        etag: Option<HeaderValue>,
+    ) -> Result<Option<Fetched>, Error> {
+        let mut request = self.get("/v1/feed/snapshot");
+        if let Some(etag) = etag {
+            request = request.header(IF_NONE_MATCH, etag);
+        }
+        let silent = |_| Error::Unreachable("the snapshot stopped arriving".to_owned());
+        let response = timeout(SNAPSHOT_START_DEADLINE, http::send(request)).await;
+        let mut response = response.map_err(silent)??;
+        if response.status() == StatusCode::NOT_MODIFIED {
+            return Ok(None);
+        }
+        let etag = response.headers().get(ETAG).cloned();
+        let mut file = tokio::fs::File::from_std(tempfile::tempfile()?);
+        let (mut head, mut length) = (Vec::new(), 0);
+        while let Some(chunk) = timeout(SNAPSHOT_SILENCE_MAX, response.chunk())
+            .await
+            .map_err(silent)??
+        {
+            head.extend_from_slice(&chunk[..chunk.len().min(LINE_MAX - head.len())]);
+            length += chunk.len() as u64;
+            if length > SNAPSHOT_BYTES_MAX {
+                return Err(Error::TooLong(SNAPSHOT_BYTES_MAX));
+            }
+            file.write_all(&chunk).await?;
+        }
+        file.flush().await?;
+        let (header, start) = header_of(&head)?;
+        Ok(Some(Fetched {
+            header,
+            etag,
+            snapshot: Snapshot::new(file.into_std().await, start as u64..length),
+        }))
+    }
+
+    /// Whether the origin takes reports. It need not.
+    pub(crate) async fn report(&self, acks: &Acks) -> Result<bool, Error> {
+        let request = self
+            .client
+            .request(Method::POST, &self.origin, "/v1/feed/acks");
+        match http::send(request.json(acks).timeout(ACKS_DEADLINE)).await {
+            // Read to its end, so that the connection is kept.
+            Ok(response) => http::body(response, SMALL_BODY_MAX).await.map(|_| true),
+            Err(error) if matches!(error.status(), Some(404 | 405 | 501)) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn get(&self, path: &str) -> RequestBuilder {
+        self.client.request(Method::GET, &self.origin, path)
+    }
+}
+
+async fn read_changes(request: RequestBuilder, after: u64) -> Result<Changes, Error> {
+    let batch = async { http::body(http::send(request).await?, BATCH_BYTES_MAX).await };
+    match batch.await {
+        Ok(batch) => match header_of(&batch)?.0.position.seq {
+            seq if seq > after => Ok(Changes::Batch(batch)),
+            seq if seq == after => Ok(Changes::Nothing),
+            _ => Ok(Changes::TakeSnapshot),
+        },
+        Err(Error::TooLong(_)) => Ok(Changes::TakeSnapshot),
+        Err(error) => match error.status() {
+            Some(410) => Ok(Changes::TakeSnapshot),
+            Some(404 | 501) => Ok(Changes::NotOffered),
+            _ => Err(error),
+        },
+    }
+}
+
+/// A stream's header, and where the rest starts.
+fn header_of(stream: &[u8]) -> Result<(Header, usize), Error> {
+    let text = stream.trim_ascii_start();
+    let line = text.split_inclusive(|&byte| byte == b'\n').next();
+    let line = line.unwrap_or_default();
+    let header = Header::parse(line).map_err(Error::unreadable)?;
+    Ok((header, stream.len() - text.len() + line.len()))
+}

@@ -1,0 +1,242 @@
+//! What the clients of the proxy and of the origin share: addresses, the token, and how calls fail.
+
+use std::fmt;
+use std::time::Duration;
+
+use bytes::{Bytes, BytesMut};
+use carom_link::wire::Standing;
+use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+const CONNECT_DEADLINE: Duration = Duration::from_secs(2);
+/// With three probes this far apart, a host that has vanished is noticed during a long wait.
+const KEEPALIVE: Duration = Duration::from_secs(2);
+
+/// The most bytes in a status or a refusal.
+pub(crate) const SMALL_BODY_MAX: usize = 1 << 20;
+/// The most characters of another server's explanation that we repeat.
+const DETAIL_CHARS_MAX: usize = 500;
+
+/// The base URL of a proxy's admin API or of an origin. It holds no secret.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Endpoint(String);
+
+/// An HTTP client that presents the fleet's token.
+#[derive(Clone)]
+pub struct Client(reqwest::Client);
+
+/// Why a call failed. The caller says whose it was.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Setting(String),
+    #[error("no answer: {0}")]
+    Unreachable(String),
+    #[error("refused ({}): {}", .0.status, .0.detail)]
+    Refused(Box<Refusal>),
+    #[error("unreadable answer: {0}")]
+    Unreadable(String),
+    #[error("the answer is longer than {0} bytes")]
+    TooLong(u64),
+    #[error("cannot keep the snapshot in a temporary file (see TMPDIR): {0}")]
+    Spool(String),
+}
+
+/// Any answer but success.
+#[derive(Debug, Clone)]
+pub struct Refusal {
+    pub status: u16,
+    pub reason: Reason,
+    pub detail: String,
+    /// Where the proxy stands, if the refusal is about that.
+    pub standing: Option<Standing>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    Source,
+    Epoch,
+    Older,
+    Replaces,
+    Shrinks,
+    Gap,
+    Fork,
+    Unreadable,
+    TooBig,
+    Busy,
+    Unauthorized,
+    #[default]
+    #[serde(other)]
+    Other,
+}
+
+impl Endpoint {
+    /// `host:port` alone means http.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let wrong = |why: &dyn fmt::Display| {
+            Error::Setting(format!("{why}; write a URL such as http://10.0.0.5:8090"))
+        };
+        let text = text.trim();
+        let scheme = if text.contains("://") { "" } else { "http://" };
+        let url = Url::parse(&format!("{scheme}{text}")).map_err(|cause| wrong(&cause))?;
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(wrong(&"the scheme is not http or https"));
+        }
+        let has_user = !url.username().is_empty() || url.password().is_some();
+        if has_user || url.query().is_some() || url.fragment().is_some() {
+            return Err(wrong(
+                &"it has a user name, a password, a query or a fragment",
+            ));
+        }
+        Ok(Self(url.as_str().trim_end_matches('/').to_owned()))
+    }
+}
+
+impl fmt::Display for Endpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Client {
+    /// A client for calls to `endpoints`.
+    pub fn new<'a>(
+        token: &str,
+        endpoints: impl IntoIterator<Item = &'a Endpoint>,
+    ) -> Result<Self, Error> {
+        let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim()))
+            .map_err(|_| Error::Setting("the token holds a control character".to_owned()))?;
+        bearer.set_sensitive(true);
+        let mut builder = reqwest::Client::builder()
+            .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
+            .user_agent(concat!("carom/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .no_proxy()
+            .connect_timeout(CONNECT_DEADLINE)
+            .tcp_keepalive(KEEPALIVE)
+            .tcp_keepalive_interval(KEEPALIVE)
+            // It would cut off a snapshot that waits its turn at a proxy.
+            .tcp_user_timeout(None);
+        // A host with no root certificates can still speak plain HTTP.
+        if !endpoints.into_iter().any(|url| url.0.starts_with("https:")) {
+            builder = builder.tls_certs_only([]);
+        }
+        let client = builder.build();
+        Ok(Self(
+            client.map_err(|error| Error::Setting(root_cause(&error)))?,
+        ))
+    }
+
+    pub(crate) fn request(&self, method: Method, base: &Endpoint, path: &str) -> RequestBuilder {
+        self.0.request(method, format!("{base}{path}"))
+    }
+}
+
+impl Error {
+    pub fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Refused(refusal) => Some(refusal),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn status(&self) -> Option<u16> {
+        self.refusal().map(|refusal| refusal.status)
+    }
+
+    pub(crate) fn unreadable(cause: impl fmt::Display) -> Self {
+        Self::Unreadable(printable(&cause.to_string()))
+    }
+}
+
+impl From<reqwest::Error> for Error {
+    fn from(error: reqwest::Error) -> Self {
+        Self::Unreachable(root_cause(&error))
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::Spool(error.to_string())
+    }
+}
+
+/// The response, if it is a success or "not modified".
+pub(crate) async fn send(request: RequestBuilder) -> Result<Response, Error> {
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Problem {
+        reason: Reason,
+        title: Option<String>,
+        detail: Option<String>,
+        #[serde(flatten)]
+        standing: Standing,
+    }
+
+    let response = request.send().await?;
+    let status = response.status();
+    if status.is_success() || status == StatusCode::NOT_MODIFIED {
+        return Ok(response);
+    }
+    let body = body(response, SMALL_BODY_MAX).await.unwrap_or_default();
+    let problem: Problem = serde_json::from_slice(&body).unwrap_or_default();
+    let detail = problem.detail.or(problem.title);
+    Err(Error::Refused(Box::new(Refusal {
+        status: status.as_u16(),
+        reason: problem.reason,
+        detail: printable(
+            detail
+                .as_deref()
+                .or(status.canonical_reason())
+                .unwrap_or_default(),
+        ),
+        standing: (status == StatusCode::CONFLICT).then_some(problem.standing),
+    })))
+}
+
+pub(crate) async fn body(mut response: Response, max: usize) -> Result<Bytes, Error> {
+    let mut body = BytesMut::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > max {
+            return Err(Error::TooLong(max as u64));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body.freeze())
+}
+
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    let causes = std::iter::successors(Some(error), |error| error.source());
+    causes.last().unwrap_or(error).to_string()
+}
+
+/// Another server's text, made safe for a log line.
+fn printable(text: &str) -> String {
+    text.chars()
+        .take(DETAIL_CHARS_MAX)
+        .map(|letter| if letter.is_control() { ' ' } else { letter })
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn spellings_of_one_endpoint_agree() {
+        for text in ["edge-1:8090", "http://edge-1:8090/", " HTTP://Edge-1:8090"] {
+            assert_eq!(Endpoint::parse(text).unwrap().0, "http://edge-1:8090");
+        }
+    }
+
+    #[test]
+    fn an_endpoint_holds_no_secret() {
+        for text in ["http://me:hunter2@a.example", "a.example/?key=hunter2"] {
+            let refusal = Endpoint::parse(text).unwrap_err().to_string();
+            assert!(!refusal.contains("hunter2"), "{refusal}");
+        }
+    }
+}

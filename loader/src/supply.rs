@@ -1,0 +1,102 @@
+//! Decides what one proxy gets next: changes if they lead on from its position, else a snapshot.
+//!
+//! It pauses only for an origin that would otherwise be asked in a tight loop.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use carom_link::wire::Standing;
+use reqwest::header::HeaderValue;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::Error;
+use crate::feed::{Changes, Feed, Fetched};
+use crate::latest::Latest;
+
+/// The least time between empty polls, for an origin that answers without waiting.
+const EMPTY_POLL_GAP: Duration = Duration::from_millis(250);
+/// The least time between snapshots, for an origin whose changes never lead on from one.
+const SNAPSHOT_GAP: Duration = Duration::from_secs(1);
+
+pub(crate) struct Supply {
+    feed: Arc<Feed>,
+    latest: Arc<Latest>,
+    poll: Duration,
+    /// The proxy would not take the changes that follow its position.
+    needs_snapshot: bool,
+    /// When the proxy was last known to hold the origin's snapshot, and that snapshot's ETag.
+    held: Option<(Instant, Option<HeaderValue>)>,
+}
+
+pub(crate) enum Delivery {
+    Nothing,
+    Changes(Bytes),
+    Snapshot(Arc<Fetched>),
+}
+
+impl Supply {
+    pub(crate) fn new(feed: Arc<Feed>, latest: Arc<Latest>, poll: Duration) -> Self {
+        Self {
+            feed,
+            latest,
+            poll,
+            needs_snapshot: false,
+            held: None,
+        }
+    }
+
+    /// What a proxy at `standing` lacks. It can be cancelled at any point.
+    pub(crate) async fn next(
+        &mut self,
+        standing: &Standing,
+        wait: Duration,
+    ) -> Result<Delivery, Error> {
+        let needs_snapshot = std::mem::take(&mut self.needs_snapshot);
+        let Some(position) = &standing.0 else {
+            return self.latest.get().await.map(Delivery::Snapshot);
+        };
+        let asked = Instant::now();
+        let changes = match needs_snapshot {
+            true => Changes::TakeSnapshot,
+            false => self.feed.changes(position, wait).await?,
+        };
+        let gap = match changes {
+            Changes::Batch(batch) => return Ok(Delivery::Changes(batch)),
+            Changes::Nothing => {
+                if asked.elapsed() < wait.min(EMPTY_POLL_GAP) {
+                    sleep_until(asked + EMPTY_POLL_GAP).await;
+                }
+                return Ok(Delivery::Nothing);
+            }
+            Changes::TakeSnapshot => SNAPSHOT_GAP,
+            Changes::NotOffered => self.poll,
+        };
+        if let Some((since, _)) = &self.held {
+            sleep(gap.saturating_sub(since.elapsed())).await;
+        }
+        let fetched = self.latest.get().await?;
+        // A simple origin may change its links, and so its ETag, and leave the position as it was.
+        let same_links = self
+            .held
+            .as_ref()
+            .is_none_or(|(_, etag)| *etag == fetched.etag);
+        if same_links && position.is_at(&fetched.header.position) {
+            self.delivered(&fetched);
+            return Ok(Delivery::Nothing);
+        }
+        Ok(Delivery::Snapshot(fetched))
+    }
+
+    pub(crate) fn delivered(&mut self, fetched: &Fetched) {
+        self.held = Some((Instant::now(), fetched.etag.clone()));
+    }
+
+    pub(crate) fn skip_changes_once(&mut self) {
+        self.needs_snapshot = true;
+    }
+
+    pub(crate) async fn discard(&self, bad: &Arc<Fetched>) {
+        self.latest.discard(bad).await;
+    }
+}

@@ -1,0 +1,130 @@
+//! `carom loader`, and the flags of every command that talks to a fleet.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use carom_loader::{Client, Config, Endpoint};
+use clap::builder::{NonEmptyStringValueParser, TypedValueParser};
+use clap::error::ErrorKind;
+
+use crate::signals;
+
+const POLL_MIN: Duration = Duration::from_millis(10);
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The origin's API, such as http://127.0.0.1:8081
+    #[arg(long, env = "CAROM_ORIGIN", hide_env_values = true, value_name = "URL", value_parser = EndpointParser)]
+    origin: Endpoint,
+    #[command(flatten)]
+    fleet: FleetArgs,
+    /// What the origin knows this loader by; keep it across restarts [default: the host name]
+    #[arg(long, env = "CAROM_NAME", value_parser = NonEmptyStringValueParser::new())]
+    name: Option<String>,
+    /// How often to ask for the snapshot of an origin that offers no changes
+    #[arg(long, env = "CAROM_POLL", default_value = "2s", value_name = "DURATION", value_parser = parse_poll)]
+    poll: Duration,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct FleetArgs {
+    /// A proxy's admin API, such as http://127.0.0.1:8090; repeat it, or use commas
+    #[arg(
+        long,
+        env = "CAROM_PROXY",
+        hide_env_values = true,
+        required = true,
+        value_name = "URL",
+        value_delimiter = ',',
+        value_parser = EndpointParser
+    )]
+    proxy: Vec<Endpoint>,
+    /// The fleet's token; the variable keeps it out of the process list
+    #[arg(long, env = "CAROM_TOKEN", hide_env_values = true, value_parser = NonEmptyStringValueParser::new())]
+    token: String,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let name = match args.name {
+        Some(name) => name,
+        None => nix::unistd::gethostname()
+            .context("cannot read the host name; give --name")?
+            .to_string_lossy()
+            .into_owned(),
+    };
+    let client = args.fleet.client(Some(&args.origin))?;
+    let config = Config {
+        name,
+        origin: args.origin,
+        proxies: args.fleet.proxies(),
+        poll: args.poll,
+    };
+    runtime()?.block_on(async {
+        let stop = signals::stop_requested()?;
+        let Config {
+            name,
+            origin,
+            proxies,
+            ..
+        } = &config;
+        tracing::info!(
+            proxies = proxies.len(),
+            "loader {name:?} following {origin}"
+        );
+        tokio::select! {
+            () = carom_loader::run(config, &client) => {}
+            () = stop => {}
+        }
+        Ok(())
+    })
+}
+
+/// One thread: the work is all waiting, and a takedown then crosses no thread on its way through.
+pub(super) fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+}
+
+impl FleetArgs {
+    /// Each proxy once, in the order given.
+    pub(super) fn proxies(&self) -> Vec<Endpoint> {
+        let mut seen = HashSet::new();
+        let distinct = self.proxy.iter().filter(|proxy| seen.insert(*proxy));
+        distinct.cloned().collect()
+    }
+
+    pub(super) fn client(&self, origin: Option<&Endpoint>) -> anyhow::Result<Client> {
+        Ok(Client::new(&self.token, self.proxy.iter().chain(origin))?)
+    }
+}
+
+/// Unlike clap's own parsers, it does not repeat a refused value, which may hold a password.
+#[derive(Clone)]
+struct EndpointParser;
+
+impl TypedValueParser for EndpointParser {
+    type Value = Endpoint;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        flag: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<Endpoint, clap::Error> {
+        Endpoint::parse(&value.to_string_lossy()).map_err(|cause| {
+            let flag = flag.and_then(clap::Arg::get_long).unwrap_or_default();
+            let message = format!("invalid value for --{flag}: {cause}");
+            command.clone().error(ErrorKind::ValueValidation, message)
+        })
+    }
+}
+
+fn parse_poll(text: &str) -> anyhow::Result<Duration> {
+    let poll = humantime::parse_duration(text)?;
+    ensure!(poll >= POLL_MIN, "the least is {POLL_MIN:?}");
+    Ok(poll)
+}
