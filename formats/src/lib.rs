@@ -51,3 +51,6 @@ pub fn read(
         Format::Tsv => csv::read(&head, b'\t', text, rows).map(|()| None),
     }
 }
+
+#[cfg(test)]
+mod tests;
