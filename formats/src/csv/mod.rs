@@ -56,7 +56,7 @@ pub(crate) fn read(
         }
     }
     while let Some(record) = records.next()? {
-        if record.is_blank() {
+        if record.is_blank() || names_separator(&record) {
             continue;
         }
         for source in columns.sources(&record) {
@@ -102,4 +102,9 @@ fn is_link(record: &Record<'_>) -> bool {
     record
         .cell(1)
         .is_ok_and(|target| target.starts_with('/') || target.contains("://"))
+}
+
+/// The first line `sep=;`, which some programs write for Excel.
+fn names_separator(record: &Record<'_>) -> bool {
+    record.line == 1 && record.cell(0) == Ok("sep=") && !is_link(record)
 }
