@@ -1,1 +1,23 @@
-//! Internal to carom: the URL shortener on Postgres.
+//! Internal to carom: the URL shortener on Postgres, and the feed that it offers a fleet.
+//!
+//! An origin keeps nothing of its own, so any number of them can share one database.
+
+mod api;
+mod db;
+mod error;
+mod extract;
+mod feed;
+mod keys;
+mod problem;
+mod row;
+mod schema;
+mod seed;
+mod server;
+mod wake;
+
+pub use api::ShortUrl;
+pub use db::Database;
+pub use error::Error;
+pub use keys::create_key;
+pub use seed::Seed;
+pub use server::{Settings, serve};

@@ -1,12 +1,22 @@
 //! One module for each command: its flags, and a `run` that hands them to a crate.
 
+#[cfg(feature = "origin")]
+mod key;
 mod loader;
+#[cfg(feature = "origin")]
+mod origin;
 mod push;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Keep proxies in step with an origin
     Loader(loader::Args),
+    /// Run the shortener: its API, and the feed for a fleet
+    #[cfg(feature = "origin")]
+    Origin(origin::Args),
+    /// Manage API keys
+    #[cfg(feature = "origin")]
+    Key(key::Args),
     /// Send a link file to proxies, as their whole table
     Push(push::Args),
 }
@@ -15,6 +25,10 @@ impl Command {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Loader(args) => loader::run(args),
+            #[cfg(feature = "origin")]
+            Self::Origin(args) => origin::run(args),
+            #[cfg(feature = "origin")]
+            Self::Key(args) => key::run(args),
             Self::Push(args) => push::run(args),
         }
     }

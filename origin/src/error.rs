@@ -1,0 +1,50 @@
+//! What can go wrong outside a request's own input. No message holds the database URL.
+
+use crate::keys::ACCOUNT_NAME_MAX;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the database URL is not like postgres://user:password@host/name: {}", causes(.0))]
+    Url(tokio_postgres::Error),
+    #[error("Postgres: {}", causes(.0))]
+    Postgres(tokio_postgres::Error),
+    #[error("Postgres did not answer in time")]
+    Timeout,
+    #[error(
+        "the database has schema version {found}, but this carom knows only up to {known}; upgrade carom"
+    )]
+    NewerSchema { found: i32, known: usize },
+    #[error("cannot migrate the database")]
+    Migration(#[from] Box<refinery::Error>),
+    #[error("an account's name must be 1 to {ACCOUNT_NAME_MAX} bytes of printable text")]
+    AccountName,
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+impl From<tokio_postgres::Error> for Error {
+    fn from(error: tokio_postgres::Error) -> Self {
+        Self::Postgres(error)
+    }
+}
+
+impl From<deadpool_postgres::PoolError> for Error {
+    fn from(error: deadpool_postgres::PoolError) -> Self {
+        use deadpool_postgres::{HookError, PoolError};
+        match error {
+            PoolError::Backend(error) | PoolError::PostCreateHook(HookError::Backend(error)) => {
+                Self::Postgres(error)
+            }
+            _ => Self::Timeout,
+        }
+    }
+}
+
+// The server's DETAIL is left out, since it quotes whole rows.
+fn causes(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), std::error::Error::source(error)) {
+        (Some(refusal), _) => refusal.message().to_owned(),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}

@@ -1,0 +1,159 @@
+//! Where each proxy stands, as loaders report it, and waiting until all have a link's latest change.
+//!
+//! Silence never removes a proxy: one that cannot be reached may still be serving the old answer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use carom_link::wire::{Acks, NAME_MAX};
+use carom_link::{Key, Quoted};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::extract::{Body, Query};
+use crate::problem::Problem;
+use crate::server::Origin;
+use crate::{Error, row};
+
+/// Room for about 10,000 proxies.
+const REPORT_BYTES_MAX: usize = 4 << 20;
+const PROXY_URL_MAX: usize = 1024;
+
+pub(super) async fn report(
+    State(origin): State<Arc<Origin>>,
+    Body(mut acks): Body<Acks, REPORT_BYTES_MAX>,
+) -> Result<StatusCode, Problem> {
+    check_name("loader", &acks.loader, NAME_MAX)?;
+    check_name("run", &acks.run, NAME_MAX)?;
+    for ack in &mut acks.proxies {
+        check_name("proxy", &ack.proxy, PROXY_URL_MAX)?;
+        // One proxy's odd position must not hide the others, and cannot be one of ours.
+        ack.standing
+            .0
+            .take_if(|at| !at.is_valid() || i64::try_from(at.seq).is_err());
+        if let Some(problem) = &mut ack.problem {
+            *problem = problem.replace(char::is_control, " ");
+        }
+    }
+    let sql = "SELECT record_acks($1, $2, $3::text::jsonb)";
+    let proxies = row::to_json(&acks.proxies);
+    if origin
+        .database
+        .main
+        .one(sql, &[&acks.loader, &acks.run, &proxies])
+        .await?
+        .get(0)
+    {
+        origin.wakes.acks.announce();
+    }
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub(super) async fn list(State(origin): State<Arc<Origin>>) -> Result<Json<Value>, Problem> {
+    let sql =
+        "SELECT * FROM proxy_acks JOIN loader_runs USING (loader, run) ORDER BY proxy, loader, run";
+    let rows = origin.database.main.rows(sql, &[]).await?;
+    let proxies = rows.iter().map(|row| {
+        let mut proxy = json!({
+            "seq": row.get::<_, i64>("seq"),
+            "reported_at": row::seconds(row.get("reported_at")),
+        });
+        for column in [
+            "proxy", "loader", "run", "source", "epoch", "mark", "problem",
+        ] {
+            proxy[column] = row.get::<_, Option<&str>>(column).into();
+        }
+        proxy
+    });
+    Ok(Json(json!({ "proxies": proxies.collect::<Vec<_>>() })))
+}
+
+#[derive(Deserialize)]
+pub(super) struct Removal {
+    proxy: String,
+}
+
+pub(super) async fn remove(
+    State(origin): State<Arc<Origin>>,
+    Query(Removal { proxy }): Query<Removal>,
+) -> Result<StatusCode, Problem> {
+    check_name("proxy", &proxy, PROXY_URL_MAX)?;
+    let sql = "DELETE FROM proxy_acks WHERE rtrim(proxy, '/') = rtrim($1, '/') RETURNING 1";
+    if origin.database.main.rows(sql, &[&proxy]).await?.is_empty() {
+        let proxy = Quoted::from(proxy.as_str());
+        return Err(Problem::not_found(format!("no proxy {proxy} is known")));
+    }
+    origin.wakes.acks.announce();
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// `None` once there is a proxy and all have the link's latest change; at the deadline, those that lack it.
+///
+/// The write has committed, so a failing database only makes this wait longer.
+pub(crate) async fn pending_after(
+    origin: &Origin,
+    key: &Key,
+    wait: Duration,
+) -> Option<Vec<String>> {
+    let mut waiter = origin.wakes.waiter(&origin.wakes.acks, wait);
+    let (mut change, mut pending) = (None, Vec::new());
+    loop {
+        if change.is_none() {
+            change = latest_change(origin, key).await.ok();
+        }
+        if let Some(seq) = change
+            && let Ok(fleet) = who_has(origin, seq).await
+        {
+            if !fleet.is_empty() && fleet.iter().all(|(_, has)| *has) {
+                return None;
+            }
+            pending = fleet
+                .into_iter()
+                .filter_map(|(proxy, has)| (!has).then_some(proxy))
+                .collect();
+        }
+        if !waiter.again().await {
+            return Some(pending);
+        }
+    }
+}
+
+/// Numbers the link's changes ahead of any backlog. A pruned change is no later than the last one pruned.
+async fn latest_change(origin: &Origin, key: &Key) -> Result<i64, Error> {
+    let database = &origin.database.main;
+    let [path, host, if_query] = row::key_columns(key);
+    let sql = "SELECT number_changes(NULL, $1, $2, $3)";
+    if database
+        .one(sql, &[&path, &host, &if_query])
+        .await?
+        .get::<_, i64>(0)
+        > 0
+    {
+        origin.wakes.changes.announce();
+    }
+    let sql = "
+        SELECT coalesce(
+            (SELECT max(seq) FROM (SELECT seq FROM changes WHERE (path, host, if_query) = ($1, $2, $3) OFFSET 0) own),
+            (SELECT min(seq) - 1 FROM changes))";
+    Ok(database.one(sql, &[&path, &host, &if_query]).await?.get(0))
+}
+
+async fn who_has(origin: &Origin, seq: i64) -> Result<Vec<(String, bool)>, Error> {
+    let sql = "
+        SELECT proxy, bool_or(seq >= $1 AND place_of(epoch, seq, mark) IN ('held', 'pruned'))
+        FROM proxy_acks GROUP BY proxy ORDER BY proxy";
+    let rows = origin.database.main.rows(sql, &[&seq]).await?;
+    Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
+}
+
+fn check_name(field: &str, name: &str, bytes_max: usize) -> Result<(), Problem> {
+    match (1..=bytes_max).contains(&name.len()) && !name.contains(char::is_control) {
+        true => Ok(()),
+        false => Err(Problem::refused(format!(
+            "{field} must be 1 to {bytes_max} bytes of printable text"
+        ))),
+    }
+}

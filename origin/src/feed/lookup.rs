@@ -1,0 +1,108 @@
+//! `GET /v1/feed/link`: the link that answers one request.
+//!
+//! One statement checks the position and reads the candidates, so the answer is never older than the asker.
+
+use std::sync::{Arc, LazyLock};
+
+use axum::Json;
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use carom_link::wire::VARY_QUERY;
+use carom_link::{Fields, Link, Parameter, Request, RequestBuffer, resolve};
+use serde::Deserialize;
+
+use super::history::{self, Place};
+use crate::extract::{Query, given};
+use crate::problem::Problem;
+use crate::row;
+use crate::server::Origin;
+
+/// Past either limit, the answer is said to depend on every parameter.
+const VARY_NAMES_MAX: usize = 64;
+const VARY_BYTES_MAX: usize = 2048;
+
+static CANDIDATES: LazyLock<String> =
+    LazyLock::new(|| include_str!("lookup.sql").replace("{columns}", row::COLUMNS));
+
+#[derive(Deserialize)]
+pub(super) struct Asked {
+    #[serde(default)]
+    host: String,
+    path: String,
+    #[serde(default)]
+    query: String,
+    epoch: Option<String>,
+    #[serde(default)]
+    seq: u64,
+    mark: Option<String>,
+}
+
+pub(super) async fn get(
+    State(origin): State<Arc<Origin>>,
+    Query(asked): Query<Asked>,
+) -> Result<Response, Problem> {
+    let (epoch, mark) = (given(&asked.epoch), given(&asked.mark));
+    let seq = history::checked_seq(epoch, asked.seq, mark)?;
+    let mut buffer = RequestBuffer::default();
+    let request = buffer
+        .request(
+            asked.host.as_bytes(),
+            asked.path.as_bytes(),
+            asked.query.as_bytes(),
+        )
+        .ok_or_else(|| Problem::bad_request("host is not a valid host name"))?;
+    let (path, hosts, pairs) = (request.path_str(), hosts(&request), pairs(&request));
+    let names_read = VARY_NAMES_MAX as i64 + 1;
+    let rows = (origin.database.lookups)
+        .rows(
+            &CANDIDATES,
+            &[&path, &hosts, &pairs, &epoch, &seq, &mark, &names_read],
+        )
+        .await?;
+    let reached = match Place::of(&rows[0]) {
+        Place::Held | Place::Pruned | Place::Ancestor => true,
+        Place::Ahead | Place::Forked => false,
+        // A table that came from a file has a position that says nothing about this database.
+        Place::Foreign => mark.is_none(),
+    };
+    if !reached {
+        return Err(Problem::unavailable(
+            "this database has not reached that position",
+        ));
+    }
+    let candidates: Vec<Link> = (rows.iter())
+        .filter(|row| row.get::<_, Option<&str>>("path").is_some())
+        .filter_map(row::served)
+        .collect();
+    let vary = vary(&rows[0].get::<_, Vec<&str>>("names")).map(|names| [(VARY_QUERY, names)]);
+    Ok(match resolve(&request, &candidates[..], row::now()) {
+        Some(found) => (vary, Json(Fields::from(found.link))).into_response(),
+        None => (vary, Problem::not_found("there is no such link")).into_response(),
+    })
+}
+
+/// Every value of the `host` column that fits the request.
+fn hosts(request: &Request<'_>) -> Vec<String> {
+    let wildcards =
+        (request.wildcard_suffixes()).map(|suffix| format!("*{}", String::from_utf8_lossy(suffix)));
+    let mut hosts = vec![String::new(), request.host_str().to_owned()];
+    hosts.dedup();
+    hosts.extend(wildcards);
+    hosts
+}
+
+/// The request's parameters, spelled and ordered as an `if_query` has them.
+fn pairs(request: &Request<'_>) -> Vec<String> {
+    let mut pairs: Vec<_> = request.parameters().map(Parameter::canonical).collect();
+    pairs.sort_unstable();
+    pairs.dedup();
+    pairs
+}
+
+fn vary(names: &[&str]) -> Option<String> {
+    let list = names.join(",");
+    // A list has no way to show the empty name of `?=value`.
+    let fits =
+        names.len() <= VARY_NAMES_MAX && list.len() <= VARY_BYTES_MAX && !names.contains(&"");
+    (!names.is_empty()).then(|| if fits { list } else { "*".into() })
+}

@@ -1,0 +1,167 @@
+//! Wakes requests that wait for a change or an acknowledgement, on this origin and on the others.
+//!
+//! A wake only says "look again". It is sent after the commit, many become one, and polling finds
+//! whatever a lost one would have said, as well as edits made in SQL.
+
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio_postgres::{AsyncMessage, Client, Config, NoTls};
+
+use crate::Error;
+use crate::db::{CONNECT_DEADLINE, in_time};
+use crate::keys::random_base62;
+
+/// How often an origin with waiting readers looks for changes that nobody announced.
+const CHANGE_POLL: Duration = Duration::from_millis(50);
+/// How often a waiting request looks again unprompted.
+const BACKUP_POLL: Duration = Duration::from_millis(500);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+
+pub(crate) struct Wakes {
+    pub(crate) changes: Topic,
+    pub(crate) acks: Topic,
+    stopping: watch::Sender<bool>,
+    /// Tells this origin's own notifications from the others'.
+    name: String,
+}
+
+pub(crate) struct Topic {
+    channel: &'static str,
+    here: watch::Sender<()>,
+    elsewhere: Notify,
+}
+
+/// Made before the first look, so that no wake after that look is missed.
+pub(crate) struct Waiter {
+    woken: watch::Receiver<()>,
+    stopping: watch::Receiver<bool>,
+    deadline: Instant,
+}
+
+impl Topic {
+    fn new(channel: &'static str) -> Self {
+        Self {
+            channel,
+            here: watch::Sender::new(()),
+            elsewhere: Notify::new(),
+        }
+    }
+
+    pub(crate) fn announce(&self) {
+        self.here.send_replace(());
+        self.elsewhere.notify_one();
+    }
+}
+
+impl Waiter {
+    /// Waits for a reason to look again. False once the time is up or the origin is stopping.
+    pub(crate) async fn again(&mut self) -> bool {
+        let now = Instant::now();
+        if now >= self.deadline {
+            return false;
+        }
+        tokio::select! {
+            biased;
+            _ = self.stopping.wait_for(|stopping| *stopping) => false,
+            _ = timeout_at(self.deadline.min(now + BACKUP_POLL), self.woken.changed()) => true,
+        }
+    }
+}
+
+impl Wakes {
+    pub(crate) fn new() -> Self {
+        Self {
+            changes: Topic::new("carom_changes"),
+            acks: Topic::new("carom_acks"),
+            stopping: watch::Sender::new(false),
+            name: random_base62(12),
+        }
+    }
+
+    pub(crate) fn waiter(&self, topic: &Topic, wait: Duration) -> Waiter {
+        Waiter {
+            woken: topic.here.subscribe(),
+            stopping: self.stopping.subscribe(),
+            deadline: Instant::now() + wait,
+        }
+    }
+
+    pub(crate) fn stop(&self) {
+        self.stopping.send_replace(true);
+    }
+
+    /// Carries wakes between origins for ever, connecting again as often as it takes.
+    pub(crate) async fn relay(&self, config: &Config) {
+        let mut connected = true;
+        loop {
+            let result = self.relay_until_lost(config, &mut connected).await;
+            if std::mem::take(&mut connected) {
+                let cause = result.map_or_else(|error| error.to_string(), |()| "it closed".into());
+                tracing::warn!("lost the database connection, and will keep trying: {cause}");
+            }
+            sleep(RECONNECT_PAUSE).await;
+        }
+    }
+
+    async fn relay_until_lost(&self, config: &Config, connected: &mut bool) -> Result<(), Error> {
+        let connecting = timeout(CONNECT_DEADLINE, config.connect(NoTls));
+        let (client, mut connection) = connecting.await.map_err(|_| Error::Timeout)??;
+        let receive = async {
+            let mut messages = stream::poll_fn(|context| connection.poll_message(context));
+            while let Some(message) = messages.next().await {
+                if let AsyncMessage::Notification(note) = message?
+                    && note.payload() != self.name
+                {
+                    for topic in [&self.changes, &self.acks] {
+                        if topic.channel == note.channel() {
+                            topic.here.send_replace(());
+                        }
+                    }
+                }
+            }
+            Ok(())
+        };
+        tokio::select! {
+            result = receive => result,
+            result = self.send_and_poll(&client, connected) => result,
+        }
+    }
+
+    async fn send_and_poll(&self, client: &Client, connected: &mut bool) -> Result<(), Error> {
+        let (changes, acks) = (self.changes.channel, self.acks.channel);
+        let setup = format!(
+            "SET synchronous_commit = off; SET enable_seqscan = off; SET jit = off; LISTEN {changes}; LISTEN {acks}"
+        );
+        in_time(client.batch_execute(&setup)).await?;
+        let notify = in_time(client.prepare("SELECT pg_notify($1, $2)")).await?;
+        let poll =
+            "SELECT (SELECT max(seq) FROM changes), (SELECT min(id) FROM outbox) IS NOT NULL";
+        let poll = in_time(client.prepare(poll)).await?;
+        if !std::mem::replace(connected, true) {
+            tracing::info!("the database connection is back");
+        }
+        let mut ticks = tokio::time::interval(CHANGE_POLL);
+        ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+        let mut last_head: Option<i64> = None;
+        loop {
+            let channel = tokio::select! {
+                () = self.changes.elsewhere.notified() => changes,
+                () = self.acks.elsewhere.notified() => acks,
+                _ = ticks.tick() => {
+                    if self.changes.here.receiver_count() > 0 {
+                        let row = in_time(client.query_one(&poll, &[])).await?;
+                        let head = row.get(0);
+                        if std::mem::replace(&mut last_head, head) != head || row.get(1) {
+                            self.changes.here.send_replace(());
+                        }
+                    }
+                    continue;
+                }
+            };
+            in_time(client.execute(&notify, &[&channel, &self.name])).await?;
+        }
+    }
+}
