@@ -5,6 +5,8 @@ mod commands;
 mod link_file;
 mod logging;
 mod signals;
+#[cfg(feature = "origin")]
+mod up;
 
 use std::process::ExitCode;
 

@@ -6,9 +6,14 @@ mod loader;
 #[cfg(feature = "origin")]
 mod origin;
 mod push;
+#[cfg(feature = "origin")]
+pub(crate) mod up;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Run every part on this machine, with a private Postgres
+    #[cfg(feature = "origin")]
+    Up(up::Args),
     /// Keep proxies in step with an origin
     Loader(loader::Args),
     /// Run the shortener: its API, and the feed for a fleet
@@ -24,6 +29,8 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self) -> anyhow::Result<()> {
         match self {
+            #[cfg(feature = "origin")]
+            Self::Up(args) => up::run(args),
             Self::Loader(args) => loader::run(args),
             #[cfg(feature = "origin")]
             Self::Origin(args) => origin::run(args),

@@ -1,0 +1,32 @@
+# Flags for `carom up`, as in: make run ARGS='--listen 127.0.0.1:9000'
+ARGS ?=
+
+# Where rustup puts cargo, for a shell that was opened before it did.
+export PATH := $(PATH):$(HOME)/.cargo/bin
+
+.PHONY: help run build test lint
+
+help:
+	@echo 'make run     build carom and start it with example links'
+	@echo 'make build   build target/release/carom'
+	@echo 'make test    run the tests'
+	@echo 'make lint    run rustfmt, clippy and shellcheck'
+
+run:
+	@scripts/setup.sh rust postgres
+	cargo run --release --locked -- up --links examples/links.csv $(ARGS)
+
+build:
+	@scripts/setup.sh rust
+	cargo build --release --locked
+
+test:
+	@scripts/setup.sh rust postgres curl
+	cargo test --workspace --locked
+
+lint:
+	@scripts/setup.sh rust shellcheck
+	cargo fmt --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --no-default-features --locked -- -D warnings
+	shellcheck .ci/run scripts/*.sh

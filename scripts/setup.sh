@@ -1,0 +1,77 @@
+#!/bin/sh
+# Makes sure that the named tools are here: rust, postgres, curl, shellcheck.
+# Installs a missing package, after asking if there is a terminal. For Rust it only gives advice.
+set -eu
+
+fail() {
+    printf 'error: %s\n' "$*" >&2
+    exit 1
+}
+
+has() {
+    command -v "$1" >/dev/null 2>&1
+}
+
+# install_package WHAT APT DNF PACMAN APK: the package's name under each manager.
+install_package() {
+    what=$1
+    if has apt-get; then
+        line="apt-get update -q; DEBIAN_FRONTEND=noninteractive apt-get install -qy --no-install-recommends $2"
+    elif has dnf; then
+        line="dnf install -y $3"
+    elif has pacman; then
+        line="pacman -S --needed --noconfirm $4"
+    elif has apk; then
+        line="apk add $5"
+    else
+        fail "$what is missing. Install it with your package manager, and try again."
+    fi
+    printf '%s is missing. This installs it:\n  %s\n' "$what" "$line" >&2
+    if [ -t 0 ]; then
+        printf 'Run that as root? [Y/n] ' >&2
+        read -r answer || answer=no
+        case $answer in
+            '' | [Yy]*) ;;
+            *) fail "$what was not installed." ;;
+        esac
+    fi
+    if [ "$(id -u)" = 0 ]; then
+        sh -c "$line"
+    elif [ -t 0 ]; then
+        sudo sh -c "$line"
+    else
+        sudo -n sh -c "$line"
+    fi >&2 || fail "cannot install $what. Run the line above as root, and try again."
+}
+
+need_rust() {
+    wanted=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' "$(dirname "$0")/../Cargo.toml")
+    has cargo || fail "cargo is missing. Install Rust $wanted or later from https://rustup.rs, and try again."
+    found=$(cargo --version | cut -d ' ' -f 2)
+    [ "$(printf '%s\n' "$wanted" "$found" | sort -V | head -n 1)" = "$wanted" ] ||
+        fail "carom needs Rust $wanted or later, and this is $found. Run 'rustup update', or see https://rustup.rs."
+    compiler=${CC:-cc}
+    has "${compiler%% *}" ||
+        fail "a C compiler is missing. Install one (apt install build-essential, dnf install gcc," \
+            "pacman -S base-devel or apk add build-base), and try again."
+}
+
+# The places are those of src/up/postgres/installation.rs.
+has_postgres() {
+    [ -n "${CAROM_POSTGRES_BIN:-}" ] && return
+    for bin in /usr/lib/postgresql/*/bin /usr/pgsql-*/bin /usr/lib/postgresql*/bin \
+        /usr/lib64/postgresql*/bin /usr/local/pgsql*/bin /opt/pgsql-*/bin; do
+        [ -x "$bin/initdb" ] && return
+    done
+    has initdb
+}
+
+for tool in "$@"; do
+    case $tool in
+        rust) need_rust ;;
+        postgres) has_postgres || install_package Postgres postgresql postgresql-server postgresql postgresql ;;
+        curl) has curl || install_package curl curl curl curl curl ;;
+        shellcheck) has shellcheck || install_package ShellCheck shellcheck ShellCheck shellcheck shellcheck ;;
+        *) fail "unknown tool: $tool" ;;
+    esac
+done

@@ -1,0 +1,70 @@
+//! `carom up`: every part on one machine.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use url::Url;
+
+use crate::link_file::LinkFileArgs;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Where to keep the database, the API key and the fleet token
+    #[arg(
+        long,
+        env = "CAROM_DATA",
+        default_value = "carom-data",
+        value_name = "DIR"
+    )]
+    pub(crate) data: PathBuf,
+    /// Where to serve redirects
+    #[arg(
+        long,
+        env = "CAROM_LISTEN",
+        default_value = "127.0.0.1:8080",
+        value_name = "ADDRESS"
+    )]
+    pub(crate) listen: SocketAddr,
+    /// Where to serve the shortener API
+    #[arg(
+        long,
+        env = "CAROM_API",
+        default_value = "127.0.0.1:8081",
+        value_name = "ADDRESS"
+    )]
+    pub(crate) api: SocketAddr,
+    /// Where to serve the proxy's admin API
+    #[arg(
+        long,
+        env = "CAROM_ADMIN",
+        default_value = "127.0.0.1:8090",
+        value_name = "ADDRESS"
+    )]
+    pub(crate) admin: SocketAddr,
+    /// What short links start with [default: the address of --listen]
+    #[arg(long, env = "CAROM_SHORT_URL", value_name = "URL")]
+    pub(crate) short_url: Option<Url>,
+    /// Use this Postgres instead of a private one
+    #[arg(
+        long,
+        env = "CAROM_DATABASE_URL",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
+    pub(crate) database_url: Option<String>,
+    /// The directory that holds `initdb` and `postgres` [default: the newest installed]
+    #[arg(long, env = "CAROM_POSTGRES_BIN", value_name = "DIR")]
+    pub(crate) postgres_bin: Option<PathBuf>,
+    /// Add the links of this file that the database has never had
+    #[arg(long, env = "CAROM_LINKS", value_name = "FILE")]
+    pub(crate) links: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) link_file: LinkFileArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(crate::up::run(&args))
+}

@@ -1,0 +1,70 @@
+//! What `up` prints once it serves: a link to click, and a command that makes another.
+
+use std::path::Path;
+
+use reqwest::{Client, StatusCode};
+use serde_json::Value;
+
+use super::Fleet;
+
+pub(super) async fn compose(
+    http: &Client,
+    fleet: &Fleet,
+    key: &str,
+    key_file: &Path,
+) -> anyhow::Result<String> {
+    let (redirects, api) = (fleet.redirects.url(), fleet.api.url());
+    let mut text = format!("\ncarom is up, with redirects on {redirects} and the API on {api}.\n");
+    let listed = http
+        .get(format!("{api}/v1/urls"))
+        .bearer_auth(key)
+        .send()
+        .await?;
+    if listed.status() == StatusCode::UNAUTHORIZED {
+        tracing::warn!(
+            "the database does not accept the key in {}; to get a new one, remove that file and start again",
+            key_file.display()
+        );
+    } else if let Some(link) =
+        working_link(http, fleet, &listed.error_for_status()?.json().await?).await
+    {
+        text += &format!("\nOpen a short link:\n  {link}\n");
+    }
+    let (key_file, urls) = (
+        quote(&key_file.to_string_lossy()),
+        quote(&format!("{api}/v1/urls")),
+    );
+    let body = quote(r#"{"long_url": "https://example.com/"}"#);
+    text += &format!(
+        "\nCreate one:\n  curl -H \"Authorization: Bearer $(cat {key_file})\" \
+         -H 'Content-Type: application/json' -d {body} {urls}\n\nStop with Ctrl-C.\n"
+    );
+    Ok(text)
+}
+
+/// The first listed link that redirects: one may be disabled, expired or meant for another host.
+async fn working_link(http: &Client, fleet: &Fleet, list: &Value) -> Option<String> {
+    for link in list["urls"].as_array()? {
+        let short_url = link["short_url"].as_str()?;
+        let Some(path) = short_url.strip_prefix(&format!("{}/", fleet.short_url)) else {
+            continue;
+        };
+        let local = format!("{}/{path}", fleet.redirects.url());
+        if http
+            .head(&local)
+            .send()
+            .await
+            .ok()?
+            .status()
+            .is_redirection()
+        {
+            return Some(short_url.to_owned());
+        }
+    }
+    None
+}
+
+/// One word for a POSIX shell.
+fn quote(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

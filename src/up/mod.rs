@@ -1,0 +1,157 @@
+//! Runs Postgres, an origin, a proxy and a loader as child processes.
+//!
+//! The children run carom's ordinary commands and share its standard error. None outlives `up`.
+
+mod child;
+mod data;
+mod greeting;
+mod parts;
+mod port;
+mod postgres;
+mod supervisor;
+
+use std::io::{Write, stdout};
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use carom_link::wire::Standing;
+use nix::sys::signal::Signal;
+use reqwest::Client;
+
+use self::data::Data;
+use self::port::Port;
+use self::postgres::Cluster;
+use self::supervisor::Supervisor;
+use crate::commands::up::Args;
+
+/// How often `up` looks at something that it waits for.
+const POLL: Duration = Duration::from_millis(20);
+/// How long a part may take to answer `up`.
+const ANSWER_TIME_MAX: Duration = Duration::from_secs(30);
+
+const KEY_FILE: &str = "api-key";
+
+/// Serves until SIGINT or SIGTERM.
+pub(crate) async fn run(args: &Args) -> anyhow::Result<()> {
+    let stop_requested = crate::signals::stop_requested()?;
+    let data = Data::open(&args.data)
+        .with_context(|| format!("cannot use {} as --data", args.data.display()))?;
+    let fleet = Fleet::reserve(args, &data).await?;
+    let mut supervisor = Supervisor::default();
+    let outcome = tokio::select! {
+        outcome = serve(args, &data, &fleet, &mut supervisor) => outcome,
+        () = stop_requested => Ok(()),
+    };
+    outcome.and(supervisor.stop().await)
+}
+
+/// How the parts find and trust each other.
+struct Fleet {
+    redirects: Port,
+    api: Port,
+    admin: Port,
+    /// Has no slash at its end.
+    short_url: String,
+    token: String,
+}
+
+impl Fleet {
+    async fn reserve(args: &Args, data: &Data) -> anyhow::Result<Self> {
+        let redirects = Port::reserve("--listen", args.listen).await?;
+        Ok(Self {
+            short_url: match &args.short_url {
+                Some(url) => url.as_str().trim_end_matches('/').to_owned(),
+                None => redirects.url(),
+            },
+            redirects,
+            api: Port::reserve("--api", args.api).await?,
+            admin: Port::reserve("--admin", args.admin).await?,
+            token: data.random("fleet-token", 43)?,
+        })
+    }
+
+    async fn has_snapshot(&self, http: &Client) -> reqwest::Result<bool> {
+        let request = http
+            .get(self.admin.url() + "/v1/status")
+            .bearer_auth(&self.token);
+        let standing: Standing = request.send().await?.json().await?;
+        Ok(standing.0.is_some())
+    }
+}
+
+async fn serve(
+    args: &Args,
+    data: &Data,
+    fleet: &Fleet,
+    supervisor: &mut Supervisor,
+) -> anyhow::Result<()> {
+    let database_url = match &args.database_url {
+        Some(url) => url.clone(),
+        None => start_postgres(args, data, supervisor).await?,
+    };
+    let key = match data.read(KEY_FILE)? {
+        Some(key) => key,
+        None => create_key(data, &database_url).await?,
+    };
+    // The origin waits for the proxies of every loader it has heard of, so the name must last.
+    let loader_name = format!("up-{}", data.random("id", 8)?);
+
+    let http = Client::builder()
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .timeout(ANSWER_TIME_MAX)
+        .build()?;
+    let is_ready = async |port: &Port| {
+        let answer = http.get(port.url() + "/ready").send().await;
+        answer.is_ok_and(|answer| answer.status().is_success())
+    };
+    let origin = parts::origin(fleet, database_url, args);
+    supervisor
+        .start(origin, async |_| is_ready(&fleet.api).await)
+        .await?;
+    supervisor
+        .start(parts::proxy(fleet), async |_| is_ready(&fleet.admin).await)
+        .await?;
+    let is_current = async |_| fleet.has_snapshot(&http).await.unwrap_or(false);
+    supervisor
+        .start(parts::loader(fleet, &loader_name), is_current)
+        .await?;
+
+    let greeting = greeting::compose(&http, fleet, &key, &data.path(KEY_FILE)).await?;
+    // Serving goes on if nobody reads the greeting.
+    stdout().write_all(greeting.as_bytes()).ok();
+    supervisor.keep_running().await
+}
+
+/// Returns the database's URL.
+async fn start_postgres(
+    args: &Args,
+    data: &Data,
+    supervisor: &mut Supervisor,
+) -> anyhow::Result<String> {
+    let directory = data.path("postgres");
+    let cluster = Cluster::open(&directory, args.postgres_bin.as_deref())
+        .with_context(|| format!("cannot open the database in {}", directory.display()))?;
+    let cluster = Rc::new(cluster);
+    supervisor
+        .start(parts::postgres(cluster.clone()), async |pid| {
+            cluster.is_ready(pid)
+        })
+        .await?;
+    Ok(cluster.url())
+}
+
+async fn create_key(data: &Data, database_url: &str) -> anyhow::Result<String> {
+    let mut child = child::spawn(&mut parts::key_create(database_url), Signal::SIGKILL)?;
+    let status = supervisor::ended(&mut child).await?;
+    ensure!(
+        status.success(),
+        "cannot create an API key; the cause is above"
+    );
+    let key = String::from_utf8(child.wait_with_output()?.stdout)?
+        .trim()
+        .to_owned();
+    data.write(KEY_FILE, &key)?;
+    Ok(key)
+}

@@ -1,0 +1,115 @@
+//! The command of each part. Secrets travel in the environment, never in arguments.
+
+use std::env;
+use std::io::{IsTerminal, stdin};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::rc::Rc;
+use std::sync::LazyLock;
+
+use nix::sys::signal::Signal;
+use tracing::level_filters::LevelFilter;
+
+use super::Fleet;
+use super::postgres::{self, Cluster};
+use super::supervisor::Part;
+use crate::commands::up::Args;
+
+pub(super) fn postgres(cluster: Rc<Cluster>) -> Part {
+    Part {
+        name: "Postgres",
+        command: Box::new(move || cluster.server()),
+        stop_signal: postgres::STOP_SIGNAL,
+        last_signal: postgres::LAST_SIGNAL,
+    }
+}
+
+pub(super) fn key_create(database_url: &str) -> Command {
+    let mut command = carom();
+    command
+        .args(["key", "create"])
+        .env("CAROM_DATABASE_URL", database_url)
+        .stdout(Stdio::piped());
+    command
+}
+
+pub(super) fn origin(fleet: &Fleet, database_url: String, args: &Args) -> Part {
+    let flags = vec![
+        format!("--api={}", fleet.api.address),
+        format!("--short-url={}", fleet.short_url),
+    ];
+    // Only the first run reads the file, which may be gone or half edited by the time of a restart.
+    let mut seed = args
+        .links
+        .clone()
+        .map(|file| (file, args.link_file.to_args()));
+    server("the origin", "origin", fleet, flags, move |command| {
+        command.env("CAROM_DATABASE_URL", &database_url);
+        if let Some((file, flags)) = seed.take() {
+            command.env("CAROM_LINKS", file).args(flags);
+            // The file may be `-`. A terminal would stop a child that reads from it.
+            if !stdin().is_terminal() {
+                command.stdin(Stdio::inherit());
+            }
+        }
+    })
+}
+
+pub(super) fn proxy(fleet: &Fleet) -> Part {
+    let flags = vec![
+        format!("--listen={}", fleet.redirects.address),
+        format!("--admin={}", fleet.admin.address),
+        format!("--origin={}", fleet.api.url()),
+    ];
+    server("the proxy", "proxy", fleet, flags, |_| {})
+}
+
+pub(super) fn loader(fleet: &Fleet, name: &str) -> Part {
+    let flags = vec![
+        format!("--origin={}", fleet.api.url()),
+        format!("--proxy={}", fleet.admin.url()),
+        format!("--name={name}"),
+    ];
+    server("the loader", "loader", fleet, flags, |_| {})
+}
+
+fn server(
+    name: &'static str,
+    subcommand: &'static str,
+    fleet: &Fleet,
+    flags: Vec<String>,
+    mut adjust: impl FnMut(&mut Command) + 'static,
+) -> Part {
+    let token = fleet.token.clone();
+    let command = move || {
+        let mut command = carom();
+        command
+            .arg(subcommand)
+            .args(&flags)
+            .env("CAROM_TOKEN", &token);
+        if env::var_os("CAROM_TRIM_PUNCTUATION").is_none() {
+            command.env("CAROM_TRIM_PUNCTUATION", "true");
+        }
+        adjust(&mut command);
+        Ok(command)
+    };
+    Part {
+        name,
+        command: Box::new(command),
+        stop_signal: Signal::SIGTERM,
+        last_signal: Signal::SIGKILL,
+    }
+}
+
+fn carom() -> Command {
+    // Asked once: after an upgrade has replaced the file, the answer would end in "(deleted)".
+    static PROGRAM: LazyLock<PathBuf> =
+        LazyLock::new(|| env::current_exe().expect("/proc is mounted"));
+    let mut command = Command::new(&*PROGRAM);
+    command
+        .stdin(Stdio::null())
+        .env("CAROM_LOG_LEVEL", LevelFilter::current().to_string())
+        .env_remove("CAROM_LINKS")
+        .env_remove("CAROM_DATABASE_URL");
+    command
+}

@@ -1,0 +1,67 @@
+//! Ports that `up` holds for its parts.
+//!
+//! The socket is bound and never listens. The part can still bind the port, but the kernel gives it
+//! to nobody who asks for any port, so port 0 is settled once and lasts through a part's restarts.
+
+use std::io::ErrorKind;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use tokio::net::TcpSocket;
+use tokio::time::sleep;
+
+use super::POLL;
+
+/// The parts of an `up` that was just killed free their ports a moment late.
+const FREE_TIME_MAX: Duration = Duration::from_secs(2);
+
+pub(super) struct Port {
+    pub(super) address: SocketAddr,
+    _socket: TcpSocket,
+}
+
+impl Port {
+    pub(super) async fn reserve(flag: &str, address: SocketAddr) -> anyhow::Result<Self> {
+        let start = Instant::now();
+        loop {
+            match Self::bind(address) {
+                Err(error)
+                    if error.kind() == ErrorKind::AddrInUse && start.elapsed() < FREE_TIME_MAX =>
+                {
+                    sleep(POLL).await
+                }
+                result => {
+                    return result.with_context(|| {
+                        format!("cannot listen on {address} (choose another address with {flag})")
+                    });
+                }
+            }
+        }
+    }
+
+    /// Where this machine reaches the port.
+    pub(super) fn url(&self) -> String {
+        let mut address = self.address;
+        if address.ip().is_unspecified() {
+            address.set_ip(match address {
+                SocketAddr::V4(_) => Ipv4Addr::LOCALHOST.into(),
+                SocketAddr::V6(_) => Ipv6Addr::LOCALHOST.into(),
+            });
+        }
+        format!("http://{address}")
+    }
+
+    fn bind(address: SocketAddr) -> std::io::Result<Self> {
+        let socket = match address {
+            SocketAddr::V4(_) => TcpSocket::new_v4()?,
+            SocketAddr::V6(_) => TcpSocket::new_v6()?,
+        };
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        Ok(Self {
+            address: socket.local_addr()?,
+            _socket: socket,
+        })
+    }
+}
