@@ -1,3 +1,7 @@
 //! One test binary that drives the real program and real Postgres. See `harness` for the tools.
 
+#[cfg(feature = "origin")]
+mod api;
+#[cfg(feature = "origin")]
+mod feed;
 mod harness;

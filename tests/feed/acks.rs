@@ -1,0 +1,149 @@
+//! `?wait`, against reports that the tests make in a loader's place.
+
+use std::thread;
+
+use carom_link::wire::Position;
+
+use super::{Follower, TARGET, insert_many, start};
+use crate::harness::{Origin, Value, json};
+
+#[track_caller]
+fn report(origin: &Origin, run: &str, proxies: &[(&str, Option<&Position>)]) {
+    let proxies: Vec<_> = (proxies.iter())
+        .map(|(proxy, at)| {
+            let mut ack = json!(at);
+            ack["proxy"] = json!(proxy);
+            ack
+        })
+        .collect();
+    origin
+        .feed
+        .post(
+            "/v1/feed/acks",
+            json!({"loader": "l", "run": run, "proxies": proxies}),
+        )
+        .expect(204);
+}
+
+/// Who lacks the latest change to `/a`; null if the fleet has it.
+#[track_caller]
+fn pending(origin: &Origin) -> Value {
+    let response = origin.api.patch("/v1/urls/a?wait=0", json!({}));
+    let pending = response.json()["pending"].take();
+    response.expect(if pending.is_null() { 200 } else { 202 });
+    pending
+}
+
+#[test]
+fn wait_needs_a_proxy_and_every_proxy_at_the_links_latest_change() {
+    let (_postgres, origin) = start();
+    let old = Follower::of(&origin).at;
+    let created = origin.api.post(
+        "/v1/urls?wait=20ms",
+        json!({"custom_alias": "a", "long_url": TARGET}),
+    );
+    let created = created.expect(202).json();
+    assert_eq!(
+        (&created["short_code"], &created["pending"]),
+        (&json!("a"), &json!([]))
+    );
+    let new = Follower::of(&origin).at;
+    let foreign = Position {
+        epoch: "other".into(),
+        ..new.clone()
+    };
+    report(
+        &origin,
+        "1",
+        &[
+            ("p", Some(&new)),
+            ("q", Some(&old)),
+            ("r", None),
+            ("s", Some(&foreign)),
+        ],
+    );
+    assert_eq!(pending(&origin), json!(["q", "r", "s"]));
+    report(&origin, "1", &[("p", Some(&new)), ("q", Some(&new))]);
+    origin.create("unrelated", TARGET);
+    Follower::of(&origin);
+    assert_eq!(pending(&origin), Value::Null);
+    for _ in 0..2 {
+        assert_eq!(
+            origin.api.delete("/v1/urls/a?wait=0").expect(202).json()["pending"],
+            json!(["p", "q"])
+        );
+    }
+    report(&origin, "1", &[("p", Some(&Follower::of(&origin).at))]);
+    origin.api.delete("/v1/urls/a?wait=0").expect(204);
+}
+
+#[test]
+fn wait_passes_a_backlog_and_ends_when_another_origin_gets_the_ack() {
+    let (postgres, origin) = start();
+    let other = Origin::start(&postgres, &[]);
+    let mut follower = Follower::of(&other);
+    postgres.execute(&insert_many(3000));
+    let body = json!({"custom_alias": "a", "long_url": TARGET});
+    origin.api.post("/v1/urls?wait=0", body).expect(202);
+    assert_eq!(follower.step(&other, "0")[0]["path"], "/a");
+    thread::scope(|scope| {
+        let write = scope.spawn(|| {
+            origin
+                .api
+                .patch("/v1/urls/a?wait=50s", json!({"disabled": true}))
+        });
+        while follower.links["/a"]["disabled"] != true {
+            follower.step(&other, "50s");
+        }
+        assert!(!write.is_finished());
+        report(&other, "1", &[("p", Some(&follower.at))]);
+        write.join().unwrap().expect(200);
+    });
+}
+
+#[test]
+fn a_silent_run_is_forgotten_only_once_its_successor_has_started() {
+    let (postgres, origin) = start();
+    origin.create("a", TARGET);
+    let at = Follower::of(&origin).at;
+    let time_passes = || {
+        postgres.execute(
+            "UPDATE loader_runs SET started_at = started_at - interval '1h', reported_at = reported_at - interval '1h'",
+        )
+    };
+    report(&origin, "beside", &[("p", Some(&at))]);
+    report(&origin, "silent", &[("p", None), ("q", None)]);
+    time_passes();
+    report(&origin, "beside", &[("p", Some(&at))]);
+    assert_eq!(pending(&origin), json!(["q"]));
+    report(&origin, "successor", &[("p", Some(&at))]);
+    assert_eq!(pending(&origin), Value::Null);
+}
+
+#[test]
+fn a_proxy_can_be_removed_by_hand() {
+    let (_postgres, origin) = start();
+    origin.create("a", TARGET);
+    report(
+        &origin,
+        "1",
+        &[
+            ("http://p", Some(&Follower::of(&origin).at)),
+            ("http://q", None),
+        ],
+    );
+    let listed = origin.feed.get("/v1/feed/proxies").expect(200).json();
+    assert_eq!(
+        (&listed["proxies"][0]["seq"], &listed["proxies"][1]["proxy"]),
+        (&json!(1), &json!("http://q"))
+    );
+    origin
+        .feed
+        .delete("/v1/feed/proxies?proxy=http://q")
+        .expect(204);
+    origin
+        .feed
+        .delete("/v1/feed/proxies?proxy=http://q")
+        .expect(404);
+    assert_eq!(pending(&origin), Value::Null);
+}
