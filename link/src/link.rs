@@ -52,7 +52,7 @@ pub enum Change {
 }
 
 /// A [`Key`] wherever it is stored. What is absent is empty.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct KeyRef<'a> {
     pub(crate) host: &'a [u8],
     pub(crate) path: &'a [u8],

@@ -1,1 +1,16 @@
-//! Internal to carom: the immutable table of links.
+//! Internal to carom: the table of links, an immutable value.
+//!
+//! It is a 16-way trie of flat shards behind `Arc`. Applying changes copies only the shards that they
+//! touch and gives a new table, so a change costs the same at any size and takes effect whole.
+//! There are no threads here, no compaction and no `unsafe`.
+
+mod builder;
+mod census;
+mod hash;
+mod record;
+mod shard;
+mod table;
+mod trie;
+
+pub use builder::Builder;
+pub use table::Table;

@@ -1,0 +1,142 @@
+//! Builds a table from a stream of links, in little more memory than the table will take.
+//!
+//! Links are packed into buckets by the first byte of their place. Each bucket then becomes a subtree
+//! while it is in cache, and its memory is reused for the next.
+
+use carom_link::{LinkRef, packed};
+
+use crate::Table;
+use crate::census::Census;
+use crate::hash::{Hasher, Place};
+use crate::record::Record;
+use crate::trie::Node;
+
+const BUCKET_DEPTH: u32 = 2;
+const BUCKETS: usize = 16usize.pow(BUCKET_DEPTH);
+const CHUNK_BYTES: usize = 32 * 1024;
+
+/// Of two links with one identity, the later stays.
+pub struct Builder {
+    hasher: Hasher,
+    buckets: Vec<Bucket>,
+    record: Vec<u8>,
+}
+
+/// Packed links, each after its place and its length. Chunks, so that growing copies nothing.
+#[derive(Default)]
+struct Bucket(Vec<Vec<u8>>);
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self {
+            hasher: Hasher::default(),
+            buckets: (0..BUCKETS).map(|_| Bucket::default()).collect(),
+            record: Vec::new(),
+        }
+    }
+}
+
+impl Builder {
+    pub fn push(&mut self, link: LinkRef<'_>) {
+        let place = self.hasher.link(link.key());
+        self.record.clear();
+        packed::pack(link, &mut self.record);
+        self.buckets[place.branch(0) * 16 + place.branch(1)].push(place, &self.record);
+    }
+
+    pub fn finish(self) -> Table {
+        let Self {
+            hasher,
+            buckets,
+            record: mut scratch,
+        } = self;
+        let mut census = Census::default();
+        let mut subtrees = buckets
+            .into_iter()
+            .map(|bucket| bucket.into_subtree(&hasher, &mut census, &mut scratch));
+        let mut next = || subtrees.next().expect("there is a bucket for each subtree");
+        let root = Node::branch(std::array::from_fn(|_| {
+            Node::branch(std::array::from_fn(|_| next()))
+        }));
+        Table {
+            root,
+            hasher,
+            census,
+        }
+    }
+}
+
+impl Bucket {
+    fn push(&mut self, place: Place, record: &[u8]) {
+        let length = u16::try_from(record.len()).expect("a link's limits keep it under 64 KiB");
+        let needed = size_of_val(&place) + size_of_val(&length) + record.len();
+        let chunk = match self.0.last_mut() {
+            Some(chunk) if chunk.capacity() - chunk.len() >= needed => chunk,
+            _ => self.0.push_mut(Vec::with_capacity(CHUNK_BYTES)),
+        };
+        chunk.extend_from_slice(&place.0.to_le_bytes());
+        chunk.extend_from_slice(&length.to_le_bytes());
+        chunk.extend_from_slice(record);
+    }
+
+    fn records(&self) -> impl Iterator<Item = (Place, &[u8])> {
+        self.0.iter().flat_map(|chunk| {
+            let mut rest = &chunk[..];
+            std::iter::from_fn(move || {
+                let (place, after) = rest.split_first_chunk()?;
+                let (length, after) = after.split_first_chunk()?;
+                let record;
+                (record, rest) = after.split_at(u16::from_le_bytes(*length).into());
+                Some((Place(u64::from_le_bytes(*place)), record))
+            })
+        })
+    }
+
+    fn into_subtree(self, hasher: &Hasher, census: &mut Census, scratch: &mut Vec<u8>) -> Node {
+        let key_of = |record| {
+            Record::read(record)
+                .link()
+                .expect("a bucket holds links")
+                .key()
+        };
+        let mut records: Vec<_> = self.records().collect();
+        // The sort is stable and keeps the first of equals, which after this is the last one pushed.
+        records.reverse();
+        records.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| key_of(a.1).cmp(&key_of(b.1))));
+        records.dedup_by(|a, b| a.0 == b.0 && key_of(a.1) == key_of(b.1));
+
+        let mut passed = Vec::new();
+        for key in records.iter().map(|(_, record)| key_of(record)) {
+            *census.count_of(key) += 1;
+            if !key.if_query().is_empty() {
+                hasher.walk(key, |place| passed.push(place));
+            }
+        }
+        let signposts = signposts(passed);
+        if !signposts.0.is_empty() {
+            records.extend(signposts.records());
+            records.sort_by_key(|(place, _)| *place);
+        }
+        Node::build(&records, BUCKET_DEPTH, scratch)
+    }
+}
+
+/// A signpost for each place in `passed`, counting how often it is there.
+fn signposts(mut passed: Vec<Place>) -> Bucket {
+    passed.sort_unstable();
+    let (mut bucket, mut record) = (Bucket::default(), Vec::new());
+    for run in passed.chunk_by(Place::eq) {
+        let links_beyond = run
+            .len()
+            .try_into()
+            .expect("one path has under 4 billion links");
+        record.clear();
+        Record::Signpost {
+            place: run[0],
+            links_beyond,
+        }
+        .write(&mut record);
+        bucket.push(run[0], &record);
+    }
+    bucket
+}

@@ -1,0 +1,75 @@
+//! Where a link lives in the trie.
+//!
+//! The upper half of a place comes from the link's family and the lower half from its host and
+//! `if_query`. So a family stays together, in one shard or one subtree, while thousands of links on
+//! one path still each have a place of their own.
+
+use carom_link::{Family, KeyRef, Parameter, parameters};
+
+/// A place in the trie.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place(pub(crate) u64);
+
+/// The secret keys of one table and its descendants. Without them nobody can aim paths at one shard.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Hasher(ahash::RandomState);
+
+impl Place {
+    /// The depth at which a place has no bits left to split by.
+    pub(crate) const DEPTH_MAX: u32 = 16;
+
+    #[inline]
+    pub(crate) fn branch(self, depth: u32) -> usize {
+        (self.0 >> (60 - 4 * depth)) as usize & 15
+    }
+
+    /// Tells neighbours in a shard apart, whichever half they differ in.
+    #[inline]
+    pub(crate) fn tag(self) -> u16 {
+        (self.0 >> 32 ^ self.0) as u16
+    }
+
+    #[inline]
+    fn with_lower_half(self, hash: u64) -> Self {
+        Self(self.0 & !0xffff_ffff | hash & 0xffff_ffff)
+    }
+}
+
+impl Hasher {
+    /// The place of the family's links that have no host and no `if_query`.
+    #[inline]
+    pub(crate) fn family(&self, family: Family<'_>) -> Place {
+        Place(self.0.hash_one(family) << 32)
+    }
+
+    /// `host` is an exact name, or what follows a wildcard's `*`.
+    #[inline]
+    pub(crate) fn on_host(&self, family: Place, host: &[u8]) -> Place {
+        family.with_lower_half(self.0.hash_one(host))
+    }
+
+    pub(crate) fn parameter(&self, parameter: Parameter<'_>) -> u64 {
+        self.0.hash_one(parameter)
+    }
+
+    pub(crate) fn with_parameter(&self, place: Place, parameter: u64) -> Place {
+        place.with_lower_half(self.0.hash_one((place.0, parameter)))
+    }
+
+    /// A link's place. On the way `signpost` gets the place of each proper prefix of its `if_query`.
+    pub(crate) fn walk(&self, key: KeyRef<'_>, mut signpost: impl FnMut(Place)) -> Place {
+        let mut place = self.family(Family::of(key.path()));
+        if let host @ [_, ..] = key.host() {
+            place = self.on_host(place, host.strip_prefix(b"*").unwrap_or(host));
+        }
+        for parameter in parameters(key.if_query()) {
+            signpost(place);
+            place = self.with_parameter(place, self.parameter(parameter));
+        }
+        place
+    }
+
+    pub(crate) fn link(&self, key: KeyRef<'_>) -> Place {
+        self.walk(key, |_| {})
+    }
+}

@@ -1,0 +1,174 @@
+//! The table against a plain map that is scanned for every request.
+
+use std::collections::BTreeMap;
+
+use carom_link::{Candidates, Change, Fields, Key, Link, RequestBuffer, resolve};
+use carom_table::{Builder, Table};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+const HOSTS: &[&str] = &["", "a.example", "b.a.example", "*.example", "*.a.example"];
+const PATHS: &[&str] = &["/", "/a", "/A", "/a/", "/a.", "/b", "/b/c", "/%C3%BC"];
+const QUERIES: &[&str] = &[
+    "",
+    "",
+    "id=1",
+    "id=2",
+    "id=1&x",
+    "id=1&id=2",
+    "a=b+c&id=1&x",
+    "x",
+];
+
+type Model = BTreeMap<Key, Link>;
+
+fn link(path: &str, host: &str, if_query: &str) -> Link {
+    let fields = Fields {
+        host: Some(host.into()),
+        path: Some(path.into()),
+        if_query: Some(if_query.into()),
+        target: Some("/to".into()),
+        ..Fields::default()
+    };
+    fields.to_link().unwrap()
+}
+
+fn change() -> impl Strategy<Value = Change> {
+    // Long targets fill shards, so that they split.
+    let target = prop_oneof![0..40usize, 3000..8000usize]
+        .prop_map(|length| format!("/{}", "t".repeat(length)));
+    (
+        select(HOSTS),
+        select(PATHS),
+        select(QUERIES),
+        target,
+        any::<bool>(),
+        prop::bool::weighted(0.3),
+    )
+        .prop_map(|(host, path, if_query, target, ignore_case, deleted)| {
+            let link = link(path, host, if_query);
+            Fields {
+                target: Some(target.into()),
+                ignore_case,
+                deleted,
+                ..link.view().into()
+            }
+            .to_change()
+            .unwrap()
+        })
+}
+
+fn apply(model: &mut Model, changes: &[Change]) {
+    for change in changes {
+        match change {
+            Change::Put(link) => model.insert(link.key().clone(), link.clone()),
+            Change::Delete(key) => model.remove(key),
+        };
+    }
+}
+
+fn build<'a>(links: impl IntoIterator<Item = &'a Link>) -> Table {
+    let mut builder = Builder::default();
+    links.into_iter().for_each(|link| builder.push(link.view()));
+    builder.finish()
+}
+
+fn assert_agrees(table: &Table, model: &Model) {
+    let mut held: Vec<Link> = table.links().map(|link| link.to_link()).collect();
+    held.sort_by(|a, b| a.key().cmp(b.key()));
+    assert!(held.iter().eq(model.values()));
+    assert_eq!(table.len(), model.len());
+    let mut buffer = RequestBuffer::default();
+    for host in ["a.example", "b.a.example", "other"] {
+        for path in ["/", "/a", "/A/", "/a.", "/B/c", "/ü"] {
+            let mut answers = Vec::new();
+            for query in ["", "x=&id=1&id=1", "id=2&utm=1&id=1", "x&a=b%20c&id=%31"] {
+                let request = buffer
+                    .request(host.as_bytes(), path.as_bytes(), query.as_bytes())
+                    .unwrap();
+                let found = resolve(&request, table, 0);
+                assert_eq!(
+                    found,
+                    resolve(&request, &held[..], 0),
+                    "{host}{path}?{query}"
+                );
+                if !table.depends_on_query(&request) {
+                    answers.push(found);
+                }
+            }
+            assert!(answers.iter().all(|answer| *answer == answers[0]));
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 48,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn every_version_of_a_table_answers_as_a_plain_map_does(
+        snapshot in prop::collection::vec(change(), 0..120),
+        batches in prop::collection::vec(prop::collection::vec(change(), 0..40), 1..4),
+    ) {
+        let links: Vec<Link> = snapshot
+            .into_iter()
+            .filter_map(|change| if let Change::Put(link) = change { Some(link) } else { None })
+            .collect();
+        let model: Model = links.iter().map(|link| (link.key().clone(), link.clone())).collect();
+        let mut versions = vec![(build(&links), model)];
+        for batch in &batches {
+            let (table, mut model) = versions.last().unwrap().clone();
+            apply(&mut model, batch);
+            versions.push((table.apply(batch), model));
+        }
+        // Checked last, so that a change which reached into an older version would show.
+        for (table, model) in &versions {
+            assert_agrees(table, model);
+        }
+    }
+}
+
+#[test]
+fn a_table_grown_and_emptied_by_changes_loses_nothing_on_the_way() {
+    let links: Vec<Link> = (0..6000)
+        .map(|n| link(&format!("/{}", n / 2), "", ["", "a=1&b=2"][n % 2]))
+        .collect();
+    let full = Table::default().apply(&links.iter().cloned().map(Change::Put).collect::<Vec<_>>());
+    assert!(
+        links
+            .iter()
+            .all(|link| full.get(link.key().view()) == Some(link.view()))
+    );
+
+    let empty = full.apply(
+        &links
+            .iter()
+            .map(|link| Change::Delete(link.key().clone()))
+            .collect::<Vec<_>>(),
+    );
+    let refilled = empty.apply(&[Change::Put(links[0].clone())]);
+    assert_eq!((empty.len(), empty.links().count()), (0, 0));
+    assert!(
+        !refilled.depends_on_query(&RequestBuffer::default().request(b"", b"/0", b"").unwrap())
+    );
+}
+
+#[test]
+fn thousands_of_links_on_one_path_are_not_scanned() {
+    let by_query = (0..5000).map(|n| link("/view", "", &format!("a=shared&id={n}")));
+    let by_name = (0..5000).map(|n| link("/view", "", &format!("page{n}")));
+    let by_host = (0..5000).map(|n| link("/view", &format!("site{n}.example"), ""));
+    let table = build(&by_query.chain(by_name).chain(by_host).collect::<Vec<_>>());
+    let mut buffer = RequestBuffer::default();
+    let request = buffer
+        .request(b"site7.example", b"/view", b"id=7&page7&a=shared")
+        .unwrap();
+    let mut candidates = 0;
+    table.visit(&request, |_| candidates += 1);
+    assert!((3..10).contains(&candidates), "{candidates} candidates");
+}
