@@ -33,6 +33,11 @@ impl Host {
     }
 }
 
+/// Whether the text can be a `Host` header.
+pub fn is_authority(text: &[u8]) -> bool {
+    of_authority(text).is_some()
+}
+
 /// The host in a `Host` header or a URL's authority, still in the sender's letter case.
 pub(crate) fn of_authority(authority: &[u8]) -> Option<&[u8]> {
     let end = match authority.first() {

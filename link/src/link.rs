@@ -184,6 +184,11 @@ impl<'a> LinkRef<'a> {
         &self.options
     }
 
+    /// The bytes of its host, path, `if_query` and target together.
+    pub fn text_bytes(&self) -> usize {
+        self.key.host.len() + self.key.path.len() + self.key.if_query.len() + self.target.len()
+    }
+
     pub fn to_link(self) -> Link {
         Link {
             key: self.key.to_key(),

@@ -47,9 +47,12 @@ impl RequestBuffer {
     }
 }
 
-/// Splits `/path?query` or `http://authority/path?query` into authority, path and query.
+/// A URL's authority if it has one, its path and its query.
+pub type UrlParts<'a> = (Option<&'a [u8]>, &'a [u8], &'a [u8]);
+
+/// Splits `/path?query` or `http://authority/path?query`.
 #[inline]
-pub fn split_url(url: &[u8]) -> Option<(Option<&[u8]>, &[u8], &[u8])> {
+pub fn split_url(url: &[u8]) -> Option<UrlParts<'_>> {
     let (authority, rest) = match url.first()? {
         b'/' => (None, url),
         _ => {

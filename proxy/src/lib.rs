@@ -1,1 +1,25 @@
-//! Internal to carom: the thread-per-core redirect server.
+//! Internal to carom: the redirect server.
+//!
+//! Three kinds of thread share it. Workers, one a core, answer visitors. The writer builds tables.
+//! The control thread, which is the caller's tokio runtime, serves the admin API and asks the origin.
+//! A hit needs only its own worker, so nothing that stalls the others can delay it.
+
+mod admin;
+mod clock;
+mod config;
+mod counters;
+mod decide;
+mod hot;
+mod http;
+mod miss;
+mod proxy;
+mod published;
+mod responder;
+mod session;
+mod threads;
+mod worker;
+mod writer;
+
+pub use config::{Config, OriginConfig};
+pub use proxy::{Error, Proxy};
+pub use writer::Refusal;

@@ -5,6 +5,7 @@ mod key;
 mod loader;
 #[cfg(feature = "origin")]
 mod origin;
+mod proxy;
 mod push;
 #[cfg(feature = "origin")]
 pub(crate) mod up;
@@ -14,6 +15,8 @@ pub(crate) enum Command {
     /// Run every part on this machine, with a private Postgres
     #[cfg(feature = "origin")]
     Up(up::Args),
+    /// Serve redirects
+    Proxy(proxy::Args),
     /// Keep proxies in step with an origin
     Loader(loader::Args),
     /// Run the shortener: its API, and the feed for a fleet
@@ -31,6 +34,7 @@ impl Command {
         match self {
             #[cfg(feature = "origin")]
             Self::Up(args) => up::run(args),
+            Self::Proxy(args) => proxy::run(args),
             Self::Loader(args) => loader::run(args),
             #[cfg(feature = "origin")]
             Self::Origin(args) => origin::run(args),

@@ -1,0 +1,154 @@
+//! `GET /v1/explain`: what a GET of a URL would be answered, and why. It decides as a worker does.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Query, State};
+use axum::http::StatusCode;
+use carom_link::{Link, LinkRef, Request, RequestBuffer, Step, Verdict, split_url};
+use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
+
+use super::Admin;
+use super::problem::Problem;
+use crate::clock::Moment;
+use crate::decide::{Decision, Inquiry, Layer};
+use crate::miss::{Outcome, Question, Waiter};
+
+#[derive(Deserialize)]
+pub(super) struct ExplainQuery {
+    url: String,
+}
+
+#[derive(Serialize)]
+pub(super) struct Explanation {
+    status: u16,
+    location: Option<String>,
+    layer: Layer,
+    /// How the path matched, for a link of the table.
+    step: Option<Step>,
+    link: Option<Link>,
+    reason: String,
+}
+
+pub(super) async fn explain(
+    State(admin): State<Arc<Admin>>,
+    query: Result<Query<ExplainQuery>, QueryRejection>,
+) -> Result<Json<Explanation>, Problem> {
+    let mut buffer = RequestBuffer::default();
+    let request = (query.as_ref().ok())
+        .filter(|query| !query.url.contains(char::is_control))
+        .and_then(|query| split_url(query.url.as_bytes()))
+        .and_then(|(authority, path, query)| {
+            buffer.request(authority.unwrap_or_default(), path, query)
+        })
+        .ok_or_else(|| {
+            Problem::new(
+                StatusCode::BAD_REQUEST,
+                "unreadable",
+                "url must be an http(s) URL, or a path that starts with /",
+            )
+        })?;
+    let mut inquiry = Inquiry::default();
+    loop {
+        let (root, now) = (admin.published.root(), Moment::now());
+        return Ok(Json(
+            match inquiry.decide(
+                &request,
+                &root,
+                admin.asker.as_ref().map(|asker| &*asker.cache),
+                now,
+            ) {
+                Decision::Table(found) => {
+                    Explanation::of_link(found.link, Layer::Table, Some(found.step), &request, now)
+                }
+                Decision::Origin(answer, layer) => match &answer.link {
+                    Some(link) => Explanation::of_link(link.view(), layer, None, &request, now),
+                    None => Explanation::without_link(
+                        404,
+                        layer,
+                        "neither the table nor the origin has such a link",
+                    ),
+                },
+                Decision::Absent => Explanation::without_link(
+                    404,
+                    Layer::None,
+                    "the table is complete and has no such link",
+                ),
+                Decision::Unknowable => Explanation::without_link(
+                    503,
+                    Layer::None,
+                    "the table is partial and lacks the link, and no origin can be asked",
+                ),
+                Decision::AskOrigin => {
+                    inquiry.hear(ask(&admin, &request).await);
+                    continue;
+                }
+            },
+        ));
+    }
+}
+
+async fn ask(admin: &Admin, request: &Request<'_>) -> Outcome {
+    let (reply, outcome) = oneshot::channel();
+    if let Some(asker) = &admin.asker {
+        asker.ask(Question::of(request), Waiter::Admin(reply));
+    }
+    outcome.await.unwrap_or(Outcome::Failed { stale: None })
+}
+
+impl Explanation {
+    fn of_link(
+        link: LinkRef<'_>,
+        layer: Layer,
+        step: Option<Step>,
+        request: &Request<'_>,
+        now: Moment,
+    ) -> Self {
+        let verdict = link.verdict(now.seconds());
+        let location = matches!(verdict, Verdict::Redirect(_)).then(|| {
+            let mut location = Vec::new();
+            link.write_location(request.query(), &mut location);
+            String::from_utf8_lossy(&location).into_owned()
+        });
+        let found = match (step, layer) {
+            (Some(Step::Exact), _) => "is in the table at exactly this path",
+            (Some(Step::TrailingSlash), _) => {
+                "is in the table and differs only by a trailing slash"
+            }
+            (Some(Step::IgnoreCase), _) => "is in the table and ignores case",
+            (None, Layer::Stale) => "is what the origin last answered, and it cannot be asked now",
+            (None, Layer::Cache) => "is what the origin answered a short while ago",
+            (None, _) => "is what the origin answers",
+        };
+        let state = match verdict {
+            Verdict::Redirect(_) => "it redirects",
+            Verdict::Gone => "its status is 410",
+            Verdict::Disabled => "it is disabled",
+            Verdict::NotYetValid => "its not_before is still to come",
+            Verdict::Expired => "it has expired",
+        };
+        let link = link.to_link();
+        let reason = format!("{} {found}; {state}", link.key());
+        Self {
+            status: verdict.code(),
+            location,
+            layer,
+            step,
+            link: Some(link),
+            reason,
+        }
+    }
+
+    fn without_link(status: u16, layer: Layer, reason: &str) -> Self {
+        Self {
+            status,
+            location: None,
+            layer,
+            step: None,
+            link: None,
+            reason: reason.into(),
+        }
+    }
+}

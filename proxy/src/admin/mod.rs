@@ -1,0 +1,87 @@
+//! The admin API, on the control thread.
+
+mod explain;
+mod problem;
+mod status;
+mod writes;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::http::{Method, StatusCode, header};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post, put};
+use subtle::ConstantTimeEq;
+use tokio::sync::Mutex;
+
+use self::problem::Problem;
+use crate::counters::Counters;
+use crate::miss::Asker;
+use crate::published::Published;
+use crate::writer::Writer;
+
+pub(crate) struct Admin {
+    pub(crate) token: Option<String>,
+    pub(crate) published: Arc<Published>,
+    pub(crate) writer: Writer,
+    pub(crate) asker: Option<Arc<Asker>>,
+    pub(crate) counters: Vec<Arc<Counters>>,
+    pub(crate) driver: &'static str,
+    pub(crate) snapshot_bytes_max: u64,
+    /// Held while a snapshot is built, since each takes a whole table's memory.
+    pub(crate) snapshot_turn: Mutex<()>,
+}
+
+impl Admin {
+    pub(crate) fn into_router(self) -> Router {
+        let admin = Arc::new(self);
+        Router::new()
+            .route("/v1/snapshot", put(writes::snapshot))
+            .route("/v1/changes", post(writes::changes))
+            .route("/v1/status", get(status::status))
+            .route("/v1/explain", get(explain::explain))
+            .route_layer(middleware::from_fn_with_state(admin.clone(), authorize))
+            .route("/live", get(async || "live\n"))
+            .route("/ready", get(status::ready))
+            .fallback(async || {
+                Problem::new(
+                    StatusCode::NOT_FOUND,
+                    "not_found",
+                    "the admin API has no such route",
+                )
+            })
+            .with_state(admin)
+    }
+}
+
+async fn authorize(State(admin): State<Arc<Admin>>, request: Request, next: Next) -> Response {
+    let shown = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
+    let shown = shown
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim());
+    let problem = match (&admin.token, shown) {
+        (Some(token), Some(shown)) if token.as_bytes().ct_eq(shown.as_bytes()).into() => {
+            return next.run(request).await;
+        }
+        (None, _) if matches!(*request.method(), Method::GET | Method::HEAD) => {
+            return next.run(request).await;
+        }
+        (None, _) => Problem::new(
+            StatusCode::FORBIDDEN,
+            "unauthorized",
+            "this proxy has no --token, so nothing can be written",
+        ),
+        (Some(_), _) => Problem::new(
+            StatusCode::UNAUTHORIZED,
+            "unauthorized",
+            "send the proxy's --token as Authorization: Bearer",
+        ),
+    };
+    writes::discard(&mut request.into_body().into_data_stream()).await;
+    ([(header::WWW_AUTHENTICATE, "Bearer")], problem).into_response()
+}

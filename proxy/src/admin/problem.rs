@@ -1,0 +1,67 @@
+//! Refusals, as `application/problem+json`.
+
+use axum::Json;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use carom_link::wire::Standing;
+use serde::Serialize;
+
+use crate::writer::Refusal;
+
+#[derive(Serialize)]
+pub(super) struct Problem {
+    title: &'static str,
+    status: u16,
+    detail: String,
+    /// For programs.
+    reason: &'static str,
+    /// Where the table stands, so that the sender knows what to send in its place.
+    #[serde(flatten)]
+    standing: Option<Standing>,
+}
+
+impl Problem {
+    pub(super) fn new(status: StatusCode, reason: &'static str, detail: impl ToString) -> Self {
+        let title = status.canonical_reason().unwrap_or_default();
+        Self {
+            title,
+            status: status.as_u16(),
+            detail: detail.to_string(),
+            reason,
+            standing: None,
+        }
+    }
+
+    pub(super) fn refused(refusal: &Refusal, standing: Standing) -> Self {
+        let (status, reason) = match refusal {
+            Refusal::Source { .. } => (StatusCode::CONFLICT, "source"),
+            Refusal::Epoch(_) => (StatusCode::CONFLICT, "epoch"),
+            Refusal::Older { .. } => (StatusCode::CONFLICT, "older"),
+            Refusal::Replaces(_) => (StatusCode::CONFLICT, "replaces"),
+            Refusal::Shrinks { .. } => (StatusCode::CONFLICT, "shrinks"),
+            Refusal::Gap { .. } => (StatusCode::CONFLICT, "gap"),
+            Refusal::Fork => (StatusCode::CONFLICT, "fork"),
+            Refusal::Unreadable(_) | Refusal::Malformed(_) => {
+                (StatusCode::BAD_REQUEST, "unreadable")
+            }
+            Refusal::TooBig { .. } => (StatusCode::PAYLOAD_TOO_LARGE, "too_big"),
+            Refusal::Busy => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
+        };
+        Self {
+            standing: Some(standing),
+            ..Self::new(status, reason, refusal)
+        }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).expect("it came from a StatusCode");
+        (
+            status,
+            [(header::CONTENT_TYPE, "application/problem+json")],
+            Json(self),
+        )
+            .into_response()
+    }
+}

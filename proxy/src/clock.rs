@@ -1,0 +1,37 @@
+//! The time, as the logic is told it.
+
+use std::time::{Duration, SystemTime};
+
+use carom_link::Timestamp;
+
+/// Unix milliseconds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Moment(u64);
+
+impl Moment {
+    #[inline]
+    pub(crate) fn now() -> Self {
+        let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Self(since_epoch.as_secs() * 1000 + u64::from(since_epoch.subsec_millis()))
+    }
+
+    pub(crate) fn from_seconds(seconds: Timestamp) -> Self {
+        Self(seconds.saturating_mul(1000))
+    }
+
+    #[inline]
+    pub(crate) fn seconds(self) -> Timestamp {
+        self.0 / 1000
+    }
+}
+
+impl std::ops::Add<Duration> for Moment {
+    type Output = Self;
+
+    fn add(self, duration: Duration) -> Self {
+        Self(
+            self.0
+                .saturating_add(duration.as_millis().try_into().unwrap_or(u64::MAX)),
+        )
+    }
+}

@@ -1,0 +1,191 @@
+//! Reads a request's head. A body is never read: a request that has one is the connection's last.
+
+use std::mem::MaybeUninit;
+
+use carom_link::split_url;
+
+use super::Failure;
+
+const URL_MAX: usize = 16 * 1024;
+/// The request line and all fields.
+pub(crate) const HEAD_MAX: usize = 64 * 1024;
+const FIELDS_MAX: usize = 128;
+
+/// Room for the longest method, two spaces and the version.
+const REQUEST_LINE_MAX: usize = URL_MAX + 64;
+const _: () = assert!(REQUEST_LINE_MAX < HEAD_MAX);
+
+pub(crate) enum Parsed<'a> {
+    Head(Head<'a>),
+    Partial,
+    Refused(Failure),
+}
+
+pub(crate) struct Head<'a> {
+    pub(crate) length: usize,
+    pub(crate) method: Method,
+    pub(crate) authority: &'a [u8],
+    pub(crate) path: &'a [u8],
+    pub(crate) query: &'a [u8],
+    pub(crate) after: After,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Method {
+    Get,
+    Head,
+    /// Such as POST, which a 307 or 308 link redirects.
+    Other,
+}
+
+/// What becomes of the connection after the response.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum After {
+    KeepAlive,
+    /// HTTP/1.0 must be told.
+    SayKeepAlive,
+    Close,
+    /// Close, but more bytes are on their way, and a close that left them unread would be a reset.
+    Linger,
+}
+
+impl Method {
+    /// The method of a request too broken to parse, which still decides whether the answer has a body.
+    pub(crate) fn guess(input: &[u8]) -> Self {
+        if input.starts_with(b"HEAD ") {
+            Self::Head
+        } else {
+            Self::Get
+        }
+    }
+}
+
+#[inline]
+pub(crate) fn parse(input: &[u8]) -> Parsed<'_> {
+    let mut fields = [const { MaybeUninit::uninit() }; FIELDS_MAX];
+    let mut request = httparse::Request::new(&mut []);
+    match request.parse_with_uninit_headers(&input[..input.len().min(HEAD_MAX)], &mut fields) {
+        Ok(httparse::Status::Complete(length)) => {
+            read(&request, length).map_or_else(Parsed::Refused, Parsed::Head)
+        }
+        Ok(httparse::Status::Partial)
+            if request.version.is_none() && input.len() > REQUEST_LINE_MAX =>
+        {
+            Parsed::Refused(Failure::UrlTooLong)
+        }
+        Ok(httparse::Status::Partial) if input.len() < HEAD_MAX => Parsed::Partial,
+        Ok(httparse::Status::Partial) | Err(httparse::Error::TooManyHeaders) => {
+            Parsed::Refused(Failure::HeadTooLarge)
+        }
+        Err(_) => Parsed::Refused(Failure::BadRequest),
+    }
+}
+
+#[inline]
+fn read<'a>(request: &httparse::Request<'_, 'a>, length: usize) -> Result<Head<'a>, Failure> {
+    let url = request.path.unwrap_or_default().as_bytes();
+    if url.len() > URL_MAX {
+        return Err(Failure::UrlTooLong);
+    }
+    let fields = Fields::read(request.headers).ok_or(Failure::BadRequest)?;
+    let is_old = request.version == Some(0);
+    let host = fields
+        .host
+        .or(is_old.then_some(&[]))
+        .ok_or(Failure::BadRequest)?;
+    let method = match request.method.unwrap_or_default() {
+        "GET" => Method::Get,
+        "HEAD" => Method::Head,
+        "CONNECT" | "TRACE" => return Err(Failure::MethodNotAllowed),
+        "OPTIONS" if url == b"*" => return Err(Failure::MethodNotAllowed),
+        _ => Method::Other,
+    };
+    let (authority, path, query) = split_url(url).ok_or(Failure::BadRequest)?;
+    if authority.is_some_and(|authority| authority.is_empty() || !carom_link::is_authority(host)) {
+        return Err(Failure::BadRequest);
+    }
+    let after = match fields {
+        Fields {
+            content_length: Some(_),
+            chunked: true,
+            ..
+        } => return Err(Failure::BadRequest),
+        Fields {
+            content_length: Some(1..),
+            ..
+        }
+        | Fields { chunked: true, .. } => After::Linger,
+        Fields { close: true, .. } => After::Close,
+        Fields {
+            keep_alive: true, ..
+        } if is_old => After::SayKeepAlive,
+        _ if is_old => After::Close,
+        _ => After::KeepAlive,
+    };
+    Ok(Head {
+        length,
+        method,
+        authority: authority.unwrap_or(host),
+        path,
+        query,
+        after,
+    })
+}
+
+/// The fields that matter to a redirect.
+#[derive(Default)]
+struct Fields<'a> {
+    host: Option<&'a [u8]>,
+    content_length: Option<u64>,
+    chunked: bool,
+    close: bool,
+    keep_alive: bool,
+}
+
+impl<'a> Fields<'a> {
+    #[inline]
+    fn read(headers: &[httparse::Header<'a>]) -> Option<Self> {
+        let mut fields = Self::default();
+        for &httparse::Header { name, value } in headers {
+            let is = |known: &str| name.eq_ignore_ascii_case(known);
+            if is("host") {
+                if fields.host.replace(value).is_some() {
+                    return None;
+                }
+            } else if is("connection") {
+                for option in list(value) {
+                    fields.close |= option.eq_ignore_ascii_case(b"close");
+                    fields.keep_alive |= option.eq_ignore_ascii_case(b"keep-alive");
+                }
+            } else if is("content-length") {
+                let length = digits(value)?;
+                if fields
+                    .content_length
+                    .replace(length)
+                    .is_some_and(|earlier| earlier != length)
+                {
+                    return None;
+                }
+            } else if is("transfer-encoding") {
+                // With any other last coding, nobody can tell where the body ends.
+                list(value)
+                    .next_back()
+                    .filter(|coding| coding.eq_ignore_ascii_case(b"chunked"))?;
+                fields.chunked = true;
+            }
+        }
+        Some(fields)
+    }
+}
+
+fn list(value: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    value.split(|&byte| byte == b',').map(<[u8]>::trim_ascii)
+}
+
+fn digits(value: &[u8]) -> Option<u64> {
+    str::from_utf8(value)
+        .ok()
+        .filter(|text| !text.starts_with('+'))?
+        .parse()
+        .ok()
+}

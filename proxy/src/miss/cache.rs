@@ -1,0 +1,146 @@
+//! The origin's answers, remembered for all workers in a bounded, scan-resistant cache.
+//!
+//! Only the control thread writes here, and a worker never waits for it: an entry that is locked
+//! reads as absent.
+
+use std::sync::Arc;
+
+use carom_link::Request;
+use quick_cache::{Equivalent, Weighter};
+
+use super::Answer;
+use super::vary::Vary;
+use super::voids::Voids;
+use crate::published::Generation;
+
+/// What an entry costs beyond its text: its slot, its boxes and the allocator's rounding.
+const ENTRY_OVERHEAD: usize = 384;
+
+pub(crate) struct Cache {
+    entries: quick_cache::sync::Cache<Key, Entry, Bytes>,
+    pub(crate) voids: Voids,
+}
+
+/// Requests with the same key have the same answer.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(super) struct Key {
+    host: Box<[u8]>,
+    path: Box<[u8]>,
+    /// The parameters that matter, where any do.
+    query: Option<String>,
+}
+
+/// Hashes as [`Key`] does.
+#[derive(Hash)]
+struct KeyRef<'a> {
+    host: &'a [u8],
+    path: &'a [u8],
+    query: Option<&'a str>,
+}
+
+#[derive(Clone)]
+enum Entry {
+    Answer(Arc<Answer>),
+    /// The answers for this host and path are under keys with a query.
+    Varies(Arc<Vary>),
+}
+
+#[derive(Clone)]
+struct Bytes;
+
+impl Cache {
+    pub(crate) fn new(bytes_max: u64) -> Self {
+        let entries = usize::try_from(bytes_max).unwrap_or(usize::MAX) / (ENTRY_OVERHEAD + 128);
+        Self {
+            entries: quick_cache::sync::Cache::with_weighter(entries.max(1), bytes_max, Bytes),
+            voids: Voids::new(),
+        }
+    }
+
+    /// The last answer for this request, fresh or not, unless a change has voided it.
+    pub(crate) fn recall(&self, request: &Request<'_>) -> Option<Arc<Answer>> {
+        let entry = match self.get(request, None)? {
+            Entry::Varies(vary) => self.get(request, Some(&vary.relevant_query(request)))?,
+            answer => answer,
+        };
+        match entry {
+            Entry::Answer(answer) if !self.is_void(request, answer.generation) => Some(answer),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_void(&self, request: &Request<'_>, learned_at: Generation) -> bool {
+        self.voids.is_void(request.family(), learned_at)
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        self.entries.weight()
+    }
+
+    /// The request's key, by what the origin last said about its host and path.
+    pub(super) fn key(&self, request: &Request<'_>) -> Key {
+        match self.get(request, None) {
+            Some(Entry::Varies(vary)) => Key::new(request, &vary),
+            _ => Key::new(request, &Vary::Never),
+        }
+    }
+
+    pub(super) fn remember(&self, request: &Request<'_>, vary: &Vary, answer: Arc<Answer>) {
+        if *vary != Vary::Never {
+            self.entries.insert(
+                Key::new(request, &Vary::Never),
+                Entry::Varies(Arc::new(vary.clone())),
+            );
+        }
+        self.entries
+            .insert(Key::new(request, vary), Entry::Answer(answer));
+    }
+
+    fn get(&self, request: &Request<'_>, query: Option<&str>) -> Option<Entry> {
+        self.entries
+            .try_get(&KeyRef {
+                host: request.host(),
+                path: request.path(),
+                query,
+            })
+            .ok()?
+    }
+}
+
+impl Key {
+    pub(super) fn new(request: &Request<'_>, vary: &Vary) -> Self {
+        let query = (*vary != Vary::Never).then(|| vary.relevant_query(request));
+        Self {
+            host: request.host().into(),
+            path: request.path().into(),
+            query,
+        }
+    }
+}
+
+impl Equivalent<Key> for KeyRef<'_> {
+    fn equivalent(&self, key: &Key) -> bool {
+        (self.host, self.path, self.query) == (&*key.host, &*key.path, key.query.as_deref())
+    }
+}
+
+impl Weighter<Key, Entry> for Bytes {
+    fn weight(&self, key: &Key, entry: &Entry) -> u64 {
+        let held = match entry {
+            Entry::Varies(vary) => vary.bytes(),
+            Entry::Answer(answer) => answer
+                .link
+                .as_ref()
+                .map_or(0, |link| link.view().text_bytes()),
+        };
+        (ENTRY_OVERHEAD
+            + key.host.len()
+            + key.path.len()
+            + key.query.as_ref().map_or(0, String::len)
+            + held) as u64
+    }
+}

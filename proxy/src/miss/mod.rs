@@ -1,0 +1,69 @@
+//! What happens when the table lacks a link.
+//!
+//! A worker first tries the [`Cache`]. Failing that it puts a [`Question`] to the control thread, where
+//! the desk joins it to a lookup under way or starts one, and the [`Outcome`] comes back.
+
+mod breaker;
+mod cache;
+mod client;
+mod desk;
+mod service;
+mod vary;
+mod voids;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use carom_link::{Link, Request, RequestBuffer};
+
+pub(crate) use cache::Cache;
+pub(crate) use service::{Asker, Health, Service, Waiter};
+
+use crate::clock::Moment;
+use crate::published::Generation;
+
+/// A request, as it crosses to the control thread.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Question {
+    host: Box<str>,
+    path: Box<str>,
+    query: Box<[u8]>,
+}
+
+/// What the origin said.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Answer {
+    /// `None` is "no such link".
+    pub(crate) link: Option<Link>,
+    pub(crate) depends_on_query: bool,
+    /// The table's generation when the lookup began. A later change to the family voids the answer.
+    pub(crate) generation: Generation,
+    pub(crate) fresh: Range<Moment>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Answered(Arc<Answer>),
+    /// The lookup was voided, or was for another query. Start over from the table.
+    Again,
+    /// The origin failed or could not be asked.
+    Failed {
+        stale: Option<Arc<Answer>>,
+    },
+}
+
+impl Question {
+    pub(crate) fn of(request: &Request<'_>) -> Self {
+        Self {
+            host: request.host_str().into(),
+            path: request.path_str().into(),
+            query: request.query().into(),
+        }
+    }
+
+    fn request<'a>(&'a self, buffer: &'a mut RequestBuffer) -> Request<'a> {
+        buffer
+            .request(self.host.as_bytes(), self.path.as_bytes(), &self.query)
+            .expect("it was a request before")
+    }
+}

@@ -1,0 +1,173 @@
+//! Answers one parsed request, from a worker's own view of the links.
+//!
+//! A hit allocates nothing and takes no lock.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use carom_link::{LinkRef, Request, RequestBuffer, Status, Verdict};
+
+use crate::clock::Moment;
+use crate::counters::Counters;
+use crate::decide::{Decision, Inquiry};
+use crate::hot::HotLinks;
+use crate::http::{After, Failure, Head, Method, Renderer};
+use crate::miss::{Cache, Question};
+use crate::published::{Published, Root};
+
+pub(crate) struct Responder {
+    published: Arc<Published>,
+    root: Arc<Root>,
+    cache: Option<Arc<Cache>>,
+    hot: HotLinks,
+    renderer: Renderer,
+    spelling: RequestBuffer,
+    counters: Arc<Counters>,
+}
+
+pub(crate) enum Response {
+    Written(After),
+    AskOrigin(Question),
+}
+
+impl Responder {
+    pub(crate) fn new(
+        published: Arc<Published>,
+        cache: Option<Arc<Cache>>,
+        counters: Arc<Counters>,
+    ) -> Self {
+        Self {
+            root: published.root(),
+            published,
+            cache,
+            hot: HotLinks::new(),
+            renderer: Renderer::new(),
+            spelling: RequestBuffer::default(),
+            counters,
+        }
+    }
+
+    /// Lets go of an old table. Requests do this too; an idle worker must be told to.
+    pub(crate) fn refresh(&mut self) {
+        self.published.refresh(&mut self.root);
+    }
+
+    #[inline]
+    pub(crate) fn respond(
+        &mut self,
+        head: &Head<'_>,
+        inquiry: &Inquiry,
+        now: Moment,
+        out: &mut Vec<u8>,
+    ) -> Response {
+        self.refresh();
+        let Some(request) = self.spelling.request(head.authority, head.path, head.query) else {
+            return Response::Written(self.refuse(Failure::BadRequest, head.method, now, out));
+        };
+        let (root, renderer) = (&*self.root, &mut self.renderer);
+        let slot = self.hot.slot(&request);
+        if let Some(copy) = &slot
+            && let Some(start) = copy.response(&request, root.generation, now)
+            && redirects(head.method, copy.status)
+        {
+            out.extend_from_slice(start);
+            renderer.end(head.after, now.seconds(), out);
+            self.counters.hot_hits.increment();
+            self.counters.requests.increment();
+            return Response::Written(head.after);
+        }
+
+        let decision = inquiry.decide(&request, root, self.cache.as_deref(), now);
+        let link = match &decision {
+            Decision::Table(found) => Ok(found.link),
+            Decision::Origin(answer, _) => answer
+                .link
+                .as_ref()
+                .map(|link| link.view())
+                .ok_or(Failure::NotFound),
+            Decision::Absent => Err(Failure::NotFound),
+            Decision::Unknowable => Err(Failure::Unavailable),
+            Decision::AskOrigin => return Response::AskOrigin(Question::of(&request)),
+        };
+        match redirecting(link, head.method, now) {
+            Ok(link) => {
+                let start = out.len();
+                renderer.start_redirect(&link, request.query(), now.seconds(), out);
+                if let Some(copy) = slot
+                    && let Some(span) = copy_span(&link, &decision, &request, root, now)
+                {
+                    copy.keep(
+                        &request,
+                        link.options().status,
+                        &out[start..],
+                        root.generation,
+                        span,
+                    );
+                }
+                renderer.end(head.after, now.seconds(), out);
+            }
+            Err(failure) => renderer.failure(failure, head.method, head.after, now.seconds(), out),
+        }
+        self.counters.requests.increment();
+        Response::Written(head.after)
+    }
+
+    /// Answers a request that cannot be understood, after which nothing more on its connection can be.
+    pub(crate) fn refuse(
+        &mut self,
+        failure: Failure,
+        method: Method,
+        now: Moment,
+        out: &mut Vec<u8>,
+    ) -> After {
+        self.renderer
+            .failure(failure, method, After::Linger, now.seconds(), out);
+        self.counters.requests.increment();
+        After::Linger
+    }
+}
+
+#[inline]
+fn redirects(method: Method, status: Status) -> bool {
+    method != Method::Other || status.keeps_method()
+}
+
+/// The link if it redirects this request, or else the answer that takes its place.
+#[inline]
+fn redirecting(
+    link: Result<LinkRef<'_>, Failure>,
+    method: Method,
+    now: Moment,
+) -> Result<LinkRef<'_>, Failure> {
+    let redirect = link.and_then(|link| match link.verdict(now.seconds()) {
+        Verdict::Redirect(status) if redirects(method, status) => Ok(link),
+        Verdict::Redirect(_) => Err(Failure::MethodNotAllowed),
+        Verdict::Gone | Verdict::Disabled => Err(Failure::Gone),
+        Verdict::NotYetValid | Verdict::Expired => Err(Failure::NotFound),
+    });
+    match redirect {
+        Err(Failure::NotFound | Failure::Gone) if method == Method::Other => {
+            Err(Failure::MethodNotAllowed)
+        }
+        other => other,
+    }
+}
+
+/// How long a copy of this redirect would hold, if it is the same for every query.
+fn copy_span(
+    link: &LinkRef<'_>,
+    decision: &Decision<'_>,
+    request: &Request<'_>,
+    root: &Root,
+    now: Moment,
+) -> Option<Range<Moment>> {
+    if link.options().forward_query || root.table.depends_on_query(request) {
+        return None;
+    }
+    let until = Moment::from_seconds(link.redirect_holds_until(now.seconds()));
+    match decision {
+        Decision::Origin(answer, _) if answer.depends_on_query => None,
+        Decision::Origin(answer, _) => Some(now..until.min(answer.fresh.end)),
+        _ => Some(now..until),
+    }
+}

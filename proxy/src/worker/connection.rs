@@ -1,0 +1,130 @@
+//! A connection that has to wait for something: the client, the network or the origin.
+
+use std::io;
+use std::mem::take;
+use std::os::fd::{AsRawFd, RawFd};
+use std::rc::Rc;
+use std::time::Duration;
+
+use monoio::buf::IoBufMut;
+use monoio::io::{AsyncReadRent, AsyncWriteRentExt};
+use monoio::net::TcpStream;
+use nix::sys::socket::{MsgFlags, Shutdown, send, shutdown};
+
+use super::Worker;
+use super::deadlines::Deadline;
+use super::exchange::{Exchange, Next};
+
+/// For a request's whole head, counted from the connection's start or the head's first byte.
+const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
+/// For a client to read what it asked for.
+const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
+/// For a client to finish sending what will not be read.
+const LINGER_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub(super) async fn serve(
+    socket: std::net::TcpStream,
+    mut exchange: Exchange,
+    next: Next,
+    worker: Rc<Worker>,
+) {
+    if let Ok(mut stream) = TcpStream::from_std(socket) {
+        let deadline = worker.deadlines.watch(stream.as_raw_fd(), HEAD_TIMEOUT);
+        // A broken connection is the client's affair.
+        converse(&mut stream, &mut exchange, next, &deadline, &worker)
+            .await
+            .ok();
+    }
+    worker.spares.give(exchange);
+}
+
+/// Sends a last response without waiting, and says whether the socket can now simply be closed.
+#[inline]
+pub(super) fn closes_at_once(socket: RawFd, next: &Next, output: &mut Vec<u8>) -> bool {
+    if !matches!(next, Next::Close { linger: false }) {
+        return false;
+    }
+    // With MSG_MORE the response waits for the close, and shares one segment with the FIN.
+    let flags = MsgFlags::MSG_DONTWAIT
+        | MsgFlags::MSG_NOSIGNAL
+        | MsgFlags::from_bits_retain(libc::MSG_MORE);
+    output.drain(..send(socket, output, flags).unwrap_or(0));
+    output.is_empty()
+}
+
+async fn converse(
+    stream: &mut TcpStream,
+    exchange: &mut Exchange,
+    mut next: Next,
+    deadline: &Deadline<'_>,
+    worker: &Worker,
+) -> io::Result<()> {
+    // Whether the deadline of a head is running, which more of its bytes must not put off.
+    let mut head_is_due = true;
+    loop {
+        if !exchange.output.is_empty() {
+            deadline.allow(WRITE_TIMEOUT);
+            let written;
+            (written, exchange.output) = stream.write_all(take(&mut exchange.output)).await;
+            written?;
+            exchange.output.clear();
+            head_is_due = exchange.filled > 0;
+            deadline.allow(if head_is_due {
+                HEAD_TIMEOUT
+            } else {
+                IDLE_TIMEOUT
+            });
+        } else if !head_is_due {
+            head_is_due = true;
+            deadline.allow(HEAD_TIMEOUT);
+        }
+        match next {
+            Next::Read => {
+                worker.driver.give_way().await;
+                if read(stream, exchange).await? == 0 {
+                    return Ok(());
+                }
+            }
+            Next::Answer => {}
+            Next::AskOrigin(question) => {
+                deadline.allow(IDLE_TIMEOUT);
+                exchange.session.hear(worker.ask_origin(question).await);
+            }
+            Next::Close { linger: false } => return Ok(()),
+            Next::Close { linger: true } => {
+                return linger(stream, exchange, deadline, worker).await;
+            }
+        }
+        next = exchange.answer(&mut worker.responder.borrow_mut());
+        if closes_at_once(stream.as_raw_fd(), &next, &mut exchange.output) {
+            return Ok(());
+        }
+    }
+}
+
+#[inline]
+async fn read(stream: &mut TcpStream, exchange: &mut Exchange) -> io::Result<usize> {
+    let (read, input) = stream
+        .read(take(&mut exchange.input).slice_mut(exchange.filled..))
+        .await;
+    exchange.input = input.into_inner();
+    read.inspect(|length| exchange.filled += length)
+}
+
+async fn linger(
+    stream: &mut TcpStream,
+    exchange: &mut Exchange,
+    deadline: &Deadline<'_>,
+    worker: &Worker,
+) -> io::Result<()> {
+    shutdown(stream.as_raw_fd(), Shutdown::Write)?;
+    deadline.allow(LINGER_TIMEOUT);
+    loop {
+        exchange.filled = 0;
+        if read(stream, exchange).await? == 0 {
+            return Ok(());
+        }
+        worker.driver.give_way().await;
+    }
+}

@@ -1,0 +1,50 @@
+//! One listening socket for each worker, all on one port, which no other process may already hold.
+
+use std::io;
+use std::net::{SocketAddr, TcpListener};
+use std::time::{Duration, Instant};
+
+use socket2::{Domain, Socket, Type};
+
+/// The kernel lowers this to `net.core.somaxconn`.
+const BACKLOG: i32 = 65_535;
+/// io_uring frees a killed proxy's port a moment after the process is gone.
+const PORT_PATIENCE: Duration = Duration::from_secs(1);
+const PORT_RETRY_INTERVAL: Duration = Duration::from_millis(10);
+
+pub(crate) fn bind(address: SocketAddr, count: usize) -> io::Result<Vec<TcpListener>> {
+    // The first listens alone, and so fails if a second proxy was started by mistake. Only then
+    // does it offer to share its port.
+    let began = Instant::now();
+    let first = loop {
+        match listen(address, false) {
+            Err(error)
+                if error.kind() == io::ErrorKind::AddrInUse && began.elapsed() < PORT_PATIENCE =>
+            {
+                std::thread::sleep(PORT_RETRY_INTERVAL);
+            }
+            result => break result?,
+        }
+    };
+    first.set_reuse_port(count > 1)?;
+    let first = TcpListener::from(first);
+    let address = first.local_addr()?;
+    std::iter::once(Ok(first))
+        .chain((1..count).map(|_| listen(address, true).map(TcpListener::from)))
+        .collect()
+}
+
+fn listen(address: SocketAddr, shared: bool) -> io::Result<Socket> {
+    let socket = Socket::new(
+        Domain::for_address(address),
+        Type::STREAM.nonblocking(),
+        None,
+    )?;
+    socket.set_reuse_address(true)?;
+    socket.set_reuse_port(shared)?;
+    // Accepted sockets inherit this, which saves a system call on each.
+    socket.set_tcp_nodelay(true)?;
+    socket.bind(&address.into())?;
+    socket.listen(BACKLOG)?;
+    Ok(socket)
+}

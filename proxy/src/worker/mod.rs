@@ -1,0 +1,123 @@
+//! A worker: one thread, pinned to a core, with its own listener and its own event loop.
+//!
+//! This is the only module that knows monoio. It moves bytes between sockets and sessions.
+
+mod accept;
+mod connection;
+mod deadlines;
+mod exchange;
+mod listeners;
+mod mailbox;
+mod runtime;
+
+use std::cell::RefCell;
+use std::io;
+use std::net::TcpListener;
+use std::os::unix::net::UnixStream;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crossbeam::channel;
+use monoio::io::AsyncReadRent;
+
+use self::deadlines::Deadlines;
+use self::exchange::Spares;
+pub(crate) use self::listeners::bind;
+use self::mailbox::Waiting;
+pub(crate) use self::mailbox::{Mailbox, Ticket};
+pub(crate) use self::runtime::Driver;
+use self::runtime::Runtime;
+use crate::counters::Counters;
+use crate::miss::{Asker, Outcome, Question, Waiter};
+use crate::published::Published;
+use crate::responder::Responder;
+use crate::threads::spawn_vital;
+
+/// What a worker starts from.
+pub(crate) struct Plan {
+    pub(crate) index: usize,
+    pub(crate) listener: TcpListener,
+    pub(crate) published: Arc<Published>,
+    pub(crate) asker: Option<Arc<Asker>>,
+    pub(crate) counters: Arc<Counters>,
+}
+
+/// What a worker's tasks share. No borrow is held across an await.
+struct Worker {
+    index: usize,
+    driver: Driver,
+    responder: RefCell<Responder>,
+    asker: Option<Arc<Asker>>,
+    waiting: Waiting,
+    deadlines: Deadlines,
+    spares: Spares,
+}
+
+/// Starts a worker and waits until it has an event loop.
+pub(crate) fn spawn(plan: Plan) -> io::Result<(Arc<Mailbox>, Driver)> {
+    let (mailbox, doorbell) = Mailbox::new()?;
+    let (report, started) = channel::bounded(1);
+    let own_mailbox = mailbox.clone();
+    spawn_vital(format!("carom-worker-{}", plan.index), move || {
+        runtime::pin(plan.index);
+        match Runtime::new() {
+            Err(error) => drop(report.send(Err(error))),
+            Ok(mut runtime) => {
+                let driver = runtime.driver();
+                report.send(Ok(driver)).ok();
+                runtime
+                    .block_on(run(plan, driver, &own_mailbox, doorbell))
+                    .expect("a worker's own sockets work");
+            }
+        }
+    })?;
+    Ok((mailbox, started.recv().map_err(io::Error::other)??))
+}
+
+async fn run(
+    plan: Plan,
+    driver: Driver,
+    mailbox: &Mailbox,
+    doorbell: UnixStream,
+) -> io::Result<()> {
+    let cache = plan.asker.as_ref().map(|asker| asker.cache.clone());
+    let worker = Rc::new(Worker {
+        index: plan.index,
+        driver,
+        responder: RefCell::new(Responder::new(plan.published, cache, plan.counters)),
+        asker: plan.asker,
+        waiting: Waiting::default(),
+        deadlines: Deadlines::new(),
+        spares: Spares::default(),
+    });
+    monoio::spawn(accept::Acceptor::new(plan.listener)?.run(worker.clone()));
+
+    doorbell.set_nonblocking(driver.needs_nonblocking())?;
+    let mut doorbell = monoio::net::UnixStream::from_std(doorbell)?;
+    let mut rings: Box<[u8]> = Box::new([0; 64]);
+    loop {
+        let rung;
+        (rung, rings) = doorbell.read(rings).await;
+        rung?;
+        mailbox.collect(&worker.waiting);
+        worker.responder.borrow_mut().refresh();
+        worker.deadlines.sweep();
+    }
+}
+
+impl Worker {
+    async fn ask_origin(&self, question: Question) -> Outcome {
+        let ask = |ticket| {
+            self.asker.as_ref().is_some_and(|asker| {
+                asker.ask(
+                    question,
+                    Waiter::Worker {
+                        index: self.index,
+                        ticket,
+                    },
+                )
+            })
+        };
+        self.waiting.outcome(ask).await
+    }
+}

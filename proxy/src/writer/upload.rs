@@ -1,0 +1,64 @@
+//! A snapshot on its way in. It is built a chunk at a time, so changes can be applied in between.
+
+use carom_link::Change;
+use carom_link::wire::{Decoder, Header, Item};
+use carom_table::{Builder, Table};
+
+use super::rules::{self, Refusal};
+use crate::published::Root;
+
+pub(crate) struct Upload {
+    force: bool,
+    decoder: Decoder,
+    header: Option<Header>,
+    builder: Builder,
+}
+
+impl Upload {
+    /// With `force`, a whole snapshot is taken whatever its source, position and size.
+    pub(crate) fn new(force: bool) -> Self {
+        Self {
+            force,
+            decoder: Decoder::default(),
+            header: None,
+            builder: Builder::default(),
+        }
+    }
+
+    pub(super) fn feed(&mut self, chunk: &[u8], root: &Root) -> Result<(), Refusal> {
+        self.decoder.push(chunk);
+        while let Some(item) = self.decoder.next_item()? {
+            match item {
+                Item::Header(Header { after: Some(_), .. }) => {
+                    return Err(Refusal::Malformed(
+                        "the header has \"after\", so these are changes; POST them to /v1/changes",
+                    ));
+                }
+                Item::Header(header) => {
+                    if !self.force {
+                        rules::admit_snapshot(&header, root)?;
+                    }
+                    self.header = Some(header);
+                }
+                Item::Change(Change::Put(link)) => self.builder.push(link.view()),
+                Item::Change(Change::Delete(_)) => {
+                    unreachable!("the decoder refuses a delete in a snapshot")
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The table, if the stream was whole and may replace `root`.
+    pub(super) fn finish(mut self, root: &Root) -> Result<(Header, Table), Refusal> {
+        self.decoder.close();
+        self.feed(&[], root)?;
+        let header = self.header.expect("a whole stream has a header");
+        let table = self.builder.finish();
+        if !self.force {
+            rules::admit_snapshot(&header, root)?;
+            rules::admit_size(&header, table.len(), root)?;
+        }
+        Ok((header, table))
+    }
+}

@@ -1,0 +1,176 @@
+//! `carom proxy`: serve redirects.
+
+use std::net::SocketAddr;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::bail;
+use bytesize::ByteSize;
+use carom_proxy::{Config, OriginConfig, Proxy};
+use carom_table::{Builder, Table};
+use clap::builder::NonEmptyStringValueParser;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use url::Url;
+
+use crate::link_file::LinkFileArgs;
+use crate::{allocator, signals};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Where visitors connect
+    #[arg(
+        long,
+        env = "CAROM_LISTEN",
+        default_value = "127.0.0.1:8080",
+        value_name = "ADDR"
+    )]
+    listen: SocketAddr,
+    /// Where the admin API listens
+    #[arg(
+        long,
+        env = "CAROM_ADMIN",
+        default_value = "127.0.0.1:8090",
+        value_name = "ADDR"
+    )]
+    admin: SocketAddr,
+    /// Threads that answer visitors [default: one for each CPU]
+    #[arg(long, env = "CAROM_WORKERS", value_name = "COUNT")]
+    workers: Option<NonZeroUsize>,
+    /// The fleet's token. It guards the admin API and is shown to the origin; without it nothing can be written
+    #[arg(long, env = "CAROM_TOKEN", hide_env_values = true, value_parser = NonEmptyStringValueParser::new())]
+    token: Option<String>,
+    /// A link file to serve until a source sends a snapshot. SIGHUP reads it again
+    #[arg(long, env = "CAROM_LINKS", value_name = "FILE")]
+    links: Option<PathBuf>,
+    /// The largest snapshot that the admin API takes
+    #[arg(
+        long,
+        env = "CAROM_MAX_SNAPSHOT_SIZE",
+        default_value = "16GiB",
+        value_name = "SIZE"
+    )]
+    max_snapshot_size: ByteSize,
+    #[command(flatten)]
+    link_file: LinkFileArgs,
+    #[command(flatten)]
+    origin: OriginArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Origin")]
+struct OriginArgs {
+    /// The origin to ask about links that the table lacks
+    #[arg(long, env = "CAROM_ORIGIN", hide_env_values = true, value_name = "URL", value_parser = http_url)]
+    origin: Option<Url>,
+    /// The deadline of one lookup
+    #[arg(long, env = "CAROM_ORIGIN_TIMEOUT", default_value = "1s", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    origin_timeout: Duration,
+    /// The most lookups at once
+    #[arg(
+        long,
+        env = "CAROM_ORIGIN_CONCURRENCY",
+        default_value = "64",
+        value_name = "COUNT"
+    )]
+    origin_concurrency: NonZeroU32,
+    /// The most lookups a second
+    #[arg(
+        long,
+        env = "CAROM_ORIGIN_RATE",
+        default_value = "5000",
+        value_name = "COUNT"
+    )]
+    origin_rate: NonZeroU32,
+    /// How long a link from the origin is remembered
+    #[arg(long, env = "CAROM_CACHE_TTL", default_value = "60s", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    cache_ttl: Duration,
+    /// The memory for the origin's answers
+    #[arg(
+        long,
+        env = "CAROM_CACHE_SIZE",
+        default_value = "64MiB",
+        value_name = "SIZE"
+    )]
+    cache_size: ByteSize,
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
+    let hangups = signal(SignalKind::hangup())?;
+    let links = args
+        .links
+        .as_deref()
+        .map(|path| read_table(&args.link_file, path))
+        .transpose()?;
+    let stop = signals::stop_requested()?;
+    let proxy = Proxy::start(args.config()?, links)?;
+    tokio::select! {
+        () = stop => Ok(()),
+        error = proxy.failure() => Err(error.into()),
+        never = reload_on_hangup(hangups, &args, &proxy) => match never {},
+    }
+}
+
+impl Args {
+    fn config(&self) -> anyhow::Result<Config> {
+        let origin = &self.origin;
+        Ok(Config {
+            listen: self.listen,
+            admin: self.admin,
+            workers: self
+                .workers
+                .map_or_else(std::thread::available_parallelism, Ok)?,
+            token: self.token.clone(),
+            origin: origin.origin.clone().map(|url| OriginConfig {
+                url,
+                timeout: origin.origin_timeout,
+                concurrency: origin.origin_concurrency,
+                lookups_per_second: origin.origin_rate,
+                cache_lifetime: origin.cache_ttl,
+                cache_bytes: origin.cache_size.as_u64(),
+            }),
+            snapshot_bytes_max: self.max_snapshot_size.as_u64(),
+            release_memory: allocator::release_memory,
+        })
+    }
+}
+
+async fn reload_on_hangup(
+    mut hangups: Signal,
+    args: &Args,
+    proxy: &Proxy,
+) -> std::convert::Infallible {
+    loop {
+        hangups.recv().await;
+        if let Some(path) = &args.links
+            && let Err(error) = reload(args.link_file.clone(), path.clone(), proxy).await
+        {
+            tracing::warn!("--links is not reloaded, and the table stays: {error:#}");
+        }
+    }
+}
+
+async fn reload(link_file: LinkFileArgs, path: PathBuf, proxy: &Proxy) -> anyhow::Result<()> {
+    if path == Path::new("-") {
+        bail!("standard input cannot be read twice");
+    }
+    let table = tokio::task::spawn_blocking(move || read_table(&link_file, &path)).await??;
+    let count = table.len();
+    proxy.load_file(table).await?;
+    tracing::info!("reloaded {count} links");
+    Ok(())
+}
+
+fn read_table(link_file: &LinkFileArgs, path: &Path) -> anyhow::Result<Table> {
+    let mut builder = Builder::default();
+    link_file.read(path, |link| builder.push(link.view()))?;
+    Ok(builder.finish())
+}
+
+fn http_url(text: &str) -> anyhow::Result<Url> {
+    match Url::parse(text) {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => bail!("give a URL such as http://127.0.0.1:8081"),
+    }
+}
