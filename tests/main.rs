@@ -5,3 +5,7 @@ mod api;
 #[cfg(feature = "origin")]
 mod feed;
 mod harness;
+mod link_files;
+#[cfg(feature = "origin")]
+mod loader;
+mod push;
