@@ -8,4 +8,6 @@ mod harness;
 mod link_files;
 #[cfg(feature = "origin")]
 mod loader;
+mod promises;
 mod push;
+mod up;

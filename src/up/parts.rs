@@ -87,9 +87,6 @@ fn server(
             .arg(subcommand)
             .args(&flags)
             .env("CAROM_TOKEN", &token);
-        if env::var_os("CAROM_TRIM_PUNCTUATION").is_none() {
-            command.env("CAROM_TRIM_PUNCTUATION", "true");
-        }
         adjust(&mut command);
         Ok(command)
     };

@@ -1,0 +1,12 @@
+//! The promises of docs/promises.md, on real processes: two proxies of two workers each.
+
+mod acknowledged;
+mod bad_push;
+mod committed;
+mod feed;
+mod late_answer;
+mod outage;
+mod visitors;
+
+const OLD: &str = "https://example.com/old";
+const NEW: &str = "https://example.com/new";
