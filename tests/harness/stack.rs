@@ -29,7 +29,8 @@ impl Stack {
         let url = relay.url();
         let mut args = [&["--origin", &url], proxy_args].concat();
         if !args.contains(&"--origin-timeout") {
-            args.extend(["--origin-timeout", "50s"]);
+            // Longer than `PATIENCE`: a lookup that timed out would pass for a real 404.
+            args.extend(["--origin-timeout", "10m"]);
         }
         let proxies = [Proxy::start(&args), Proxy::start(&args)];
         let loader = Loader::start(&origin.url(), &proxies);
