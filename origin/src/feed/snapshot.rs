@@ -35,9 +35,9 @@ const HEAD: &str = "
     SELECT source, epoch, seq, mark
     FROM feed, (SELECT seq, mark FROM changes ORDER BY seq DESC LIMIT 1) head WHERE only_row";
 
-/// Rows of `links` that the history is up to date with.
-const SETTLED: &str = "links link WHERE NOT EXISTS (
-    SELECT FROM outbox o WHERE (o.path, o.host, o.if_query) = (link.path, link.host, link.if_query))";
+/// Rows of `links` that the history is up to date with. An empty outbox spares a probe for each.
+const SETTLED: &str = "links link WHERE ((SELECT min(id) FROM outbox) IS NULL OR NOT EXISTS (
+    SELECT FROM outbox o WHERE (o.path, o.host, o.if_query) = (link.path, link.host, link.if_query)))";
 
 /// The other links, as the history has them.
 const UNSETTLED: &str = "
