@@ -6,5 +6,6 @@ mod harness;
 mod link_files;
 mod loader;
 mod promises;
+mod proxy;
 mod push;
 mod up;

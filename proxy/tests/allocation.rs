@@ -1,0 +1,108 @@
+//! A hit allocates nothing. This runs a real worker, on a real socket, under a counting allocator.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use carom_link::Link;
+use carom_proxy::{Config, Proxy};
+use carom_table::Builder;
+use serde_json::json;
+
+const LINKS: usize = 5000;
+
+/// Allocations by every thread but the test's own, which plays the visitor and the control thread.
+static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+
+thread_local!(static IS_TEST: Cell<bool> = const { Cell::new(false) });
+
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[expect(unsafe_code, reason = "an allocator cannot be written without it")]
+// SAFETY: every call goes to the system's allocator unchanged.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.fetch_add(usize::from(!IS_TEST.get()), SeqCst);
+        // SAFETY: the caller upholds the same contract.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller upholds the same contract.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+fn start() -> Proxy {
+    let mut builder = Builder::default();
+    let special = [
+        json!({"path": "/query", "if_query": "id=7&q=a b", "target": "/to", "forward_query": true}),
+        json!({"path": "/menü", "host": "*.example", "ignore_case": true, "target": "/to"}),
+        json!({"path": "/cached", "target": "/to", "max_age": 60, "edge_max_age": 600, "expires_at": 9_999_999_999u64}),
+    ];
+    for link in (0..LINKS)
+        .map(|n| json!({"path": format!("/{n}"), "target": "https://example.com/"}))
+        .chain(special)
+    {
+        builder.push(serde_json::from_value::<Link>(link).unwrap().view());
+    }
+    let any_port = "127.0.0.1:0".parse().unwrap();
+    let config = Config {
+        listen: any_port,
+        admin: any_port,
+        workers: 1.try_into().unwrap(),
+        token: None,
+        origin: None,
+        snapshot_bytes_max: 0,
+        release_memory: || {},
+    };
+    Proxy::start(config, Some(builder.finish())).unwrap()
+}
+
+fn visit(visitor: &mut TcpStream, urls: impl Iterator<Item = String>) {
+    for url in urls {
+        visitor
+            .write_all(
+                format!("GET {url} HTTP/1.1\r\nHost: S.Example:80\r\nAccept: */*\r\n\r\n")
+                    .as_bytes(),
+            )
+            .unwrap();
+        let mut answer = [0; 512];
+        let length = visitor.read(&mut answer).unwrap();
+        assert!(
+            answer.starts_with(b"HTTP/1.1 302") && answer[..length].ends_with(b"\r\n\r\n"),
+            "{url}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_hit_allocates_nothing() {
+    IS_TEST.set(true);
+    let proxy = start();
+    let mut visitor = TcpStream::connect(proxy.address()).unwrap();
+    let special = || {
+        [
+            "/0",
+            "/0/",
+            "/query?q=a+b&utm=1&id=7",
+            "/MEN%c3%bc",
+            "/cached",
+        ]
+        .map(String::from)
+        .into_iter()
+    };
+    // Buffers reach their size, and the idle writer settles into its wait.
+    visit(&mut visitor, special().cycle().take(500));
+
+    let before = ALLOCATIONS.load(SeqCst);
+    assert!(before > 0, "the allocator must see the worker");
+    visit(&mut visitor, (0..LINKS).map(|n| format!("/{n}")));
+    visit(&mut visitor, special().cycle().take(1000));
+    assert_eq!(ALLOCATIONS.load(SeqCst) - before, 0);
+}
