@@ -2,6 +2,7 @@
 
 mod allocator;
 mod commands;
+mod endpoint;
 mod link_file;
 mod logging;
 mod signals;

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use carom_link::wire::{Header, Standing};
+use carom_link::wire::{Header, Reason, Standing};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
 
 use crate::acks::Entry;
 use crate::backoff::Backoff;
 use crate::feed::Fetched;
 use crate::supply::{Delivery, Supply};
-use crate::{Error, Proxy, Reason};
+use crate::{Error, Proxy};
 
 const LONG_POLL: Duration = Duration::from_secs(25);
 /// How often an idle proxy is asked where it stands, which is how its restart is noticed.

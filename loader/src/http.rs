@@ -4,10 +4,10 @@ use std::fmt;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use carom_link::wire::Standing;
+use carom_link::wire::{Reason, Standing};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use url::Url;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(2);
@@ -54,25 +54,6 @@ pub struct Refusal {
     pub standing: Option<Standing>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Reason {
-    Source,
-    Epoch,
-    Older,
-    Replaces,
-    Shrinks,
-    Gap,
-    Fork,
-    Unreadable,
-    TooBig,
-    Busy,
-    Unauthorized,
-    #[default]
-    #[serde(other)]
-    Other,
-}
-
 impl Endpoint {
     /// `host:port` alone means http.
     pub fn parse(text: &str) -> Result<Self, Error> {
@@ -92,6 +73,12 @@ impl Endpoint {
             ));
         }
         Ok(Self(url.as_str().trim_end_matches('/').to_owned()))
+    }
+}
+
+impl From<Endpoint> for Url {
+    fn from(endpoint: Endpoint) -> Self {
+        Self::parse(&endpoint.0).expect("it was parsed before")
     }
 }
 

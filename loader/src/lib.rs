@@ -19,7 +19,7 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 
 pub use admin::{Proxy, Status};
-pub use http::{Client, Endpoint, Error, Reason, Refusal};
+pub use http::{Client, Endpoint, Error, Refusal};
 pub use snapshot::{Snapshot, SnapshotWriter};
 
 pub struct Config {

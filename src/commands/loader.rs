@@ -1,14 +1,13 @@
 //! `carom loader`, and the flags of every command that talks to a fleet.
 
 use std::collections::HashSet;
-use std::ffi::OsStr;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use carom_loader::{Client, Config, Endpoint};
-use clap::builder::{NonEmptyStringValueParser, TypedValueParser};
-use clap::error::ErrorKind;
+use clap::builder::NonEmptyStringValueParser;
 
+use crate::endpoint::EndpointParser;
 use crate::signals;
 
 const POLL_MIN: Duration = Duration::from_millis(10);
@@ -99,27 +98,6 @@ impl FleetArgs {
 
     pub(super) fn client(&self, origin: Option<&Endpoint>) -> anyhow::Result<Client> {
         Ok(Client::new(&self.token, self.proxy.iter().chain(origin))?)
-    }
-}
-
-/// Unlike clap's own parsers, it does not repeat a refused value, which may hold a password.
-#[derive(Clone)]
-struct EndpointParser;
-
-impl TypedValueParser for EndpointParser {
-    type Value = Endpoint;
-
-    fn parse_ref(
-        &self,
-        command: &clap::Command,
-        flag: Option<&clap::Arg>,
-        value: &OsStr,
-    ) -> Result<Endpoint, clap::Error> {
-        Endpoint::parse(&value.to_string_lossy()).map_err(|cause| {
-            let flag = flag.and_then(clap::Arg::get_long).unwrap_or_default();
-            let message = format!("invalid value for --{flag}: {cause}");
-            command.clone().error(ErrorKind::ValueValidation, message)
-        })
     }
 }
 

@@ -7,12 +7,13 @@ use std::time::Duration;
 
 use anyhow::bail;
 use bytesize::ByteSize;
+use carom_loader::Endpoint;
 use carom_proxy::{Config, OriginConfig, Proxy};
 use carom_table::{Builder, Table};
 use clap::builder::NonEmptyStringValueParser;
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use url::Url;
 
+use crate::endpoint::EndpointParser;
 use crate::link_file::LinkFileArgs;
 use crate::{allocator, signals};
 
@@ -61,8 +62,8 @@ pub(crate) struct Args {
 #[command(next_help_heading = "Origin")]
 struct OriginArgs {
     /// The origin to ask about links that the table lacks
-    #[arg(long, env = "CAROM_ORIGIN", hide_env_values = true, value_name = "URL", value_parser = http_url)]
-    origin: Option<Url>,
+    #[arg(long, env = "CAROM_ORIGIN", hide_env_values = true, value_name = "URL", value_parser = EndpointParser)]
+    origin: Option<Endpoint>,
     /// The deadline of one lookup
     #[arg(long, env = "CAROM_ORIGIN_TIMEOUT", default_value = "1s", value_name = "DURATION", value_parser = humantime::parse_duration)]
     origin_timeout: Duration,
@@ -123,7 +124,7 @@ impl Args {
                 .map_or_else(std::thread::available_parallelism, Ok)?,
             token: self.token.clone(),
             origin: origin.origin.clone().map(|url| OriginConfig {
-                url,
+                url: url.into(),
                 timeout: origin.origin_timeout,
                 concurrency: origin.origin_concurrency,
                 lookups_per_second: origin.origin_rate,
@@ -166,11 +167,4 @@ fn read_table(link_file: &LinkFileArgs, path: &Path) -> anyhow::Result<Table> {
     let mut builder = Builder::default();
     link_file.read(path, |link| builder.push(link.view()))?;
     Ok(builder.finish())
-}
-
-fn http_url(text: &str) -> anyhow::Result<Url> {
-    match Url::parse(text) {
-        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-        _ => bail!("give a URL such as http://127.0.0.1:8081"),
-    }
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use carom_link::wire::{self, Header, Position};
-use carom_loader::{Error, Proxy, Reason, Snapshot, SnapshotWriter, Status};
+use carom_link::wire::{self, Header, Position, Reason};
+use carom_loader::{Error, Proxy, Snapshot, SnapshotWriter, Status};
 use serde::Serialize;
 
 use super::loader::{FleetArgs, runtime};

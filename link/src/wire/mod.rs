@@ -7,11 +7,13 @@ mod acks;
 mod decode;
 mod encode;
 mod header;
+mod reason;
 
 pub use acks::{Ack, Acks};
 pub use decode::{Cause, Decoder, Error, Item, LINE_MAX, parse_line};
 pub use encode::Encoder;
 pub use header::{Header, NAME_MAX, Position, Standing, VERSION};
+pub use reason::Reason;
 
 /// The most changes in one batch.
 pub const BATCH_CHANGES_MAX: usize = 100_000;

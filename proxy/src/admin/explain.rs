@@ -6,6 +6,7 @@ use axum::Json;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
+use carom_link::wire::Reason;
 use carom_link::{Link, LinkRef, Request, RequestBuffer, Step, Verdict, split_url};
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
@@ -46,7 +47,7 @@ pub(super) async fn explain(
         .ok_or_else(|| {
             Problem::new(
                 StatusCode::BAD_REQUEST,
-                "unreadable",
+                Reason::Unreadable,
                 "url must be an http(s) URL, or a path that starts with /",
             )
         })?;

@@ -13,6 +13,7 @@ use axum::http::{Method, StatusCode, header};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post, put};
+use carom_link::wire::Reason;
 use subtle::ConstantTimeEq;
 use tokio::sync::Mutex;
 
@@ -48,7 +49,7 @@ impl Admin {
             .fallback(async || {
                 Problem::new(
                     StatusCode::NOT_FOUND,
-                    "not_found",
+                    Reason::Other,
                     "the admin API has no such route",
                 )
             })
@@ -73,12 +74,12 @@ async fn authorize(State(admin): State<Arc<Admin>>, request: Request, next: Next
         }
         (None, _) => Problem::new(
             StatusCode::FORBIDDEN,
-            "unauthorized",
+            Reason::Unauthorized,
             "this proxy has no --token, so nothing can be written",
         ),
         (Some(_), _) => Problem::new(
             StatusCode::UNAUTHORIZED,
-            "unauthorized",
+            Reason::Unauthorized,
             "send the proxy's --token as Authorization: Bearer",
         ),
     };

@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use carom_link::wire::Standing;
+use carom_link::wire::{Reason, Standing};
 use serde::Serialize;
 
 use crate::writer::Refusal;
@@ -14,14 +14,14 @@ pub(super) struct Problem {
     status: u16,
     detail: String,
     /// For programs.
-    reason: &'static str,
+    reason: Reason,
     /// Where the table stands, so that the sender knows what to send in its place.
     #[serde(flatten)]
     standing: Option<Standing>,
 }
 
 impl Problem {
-    pub(super) fn new(status: StatusCode, reason: &'static str, detail: impl ToString) -> Self {
+    pub(super) fn new(status: StatusCode, reason: Reason, detail: impl ToString) -> Self {
         let title = status.canonical_reason().unwrap_or_default();
         Self {
             title,
@@ -34,18 +34,18 @@ impl Problem {
 
     pub(super) fn refused(refusal: &Refusal, standing: Standing) -> Self {
         let (status, reason) = match refusal {
-            Refusal::Source { .. } => (StatusCode::CONFLICT, "source"),
-            Refusal::Epoch(_) => (StatusCode::CONFLICT, "epoch"),
-            Refusal::Older { .. } => (StatusCode::CONFLICT, "older"),
-            Refusal::Replaces(_) => (StatusCode::CONFLICT, "replaces"),
-            Refusal::Shrinks { .. } => (StatusCode::CONFLICT, "shrinks"),
-            Refusal::Gap { .. } => (StatusCode::CONFLICT, "gap"),
-            Refusal::Fork => (StatusCode::CONFLICT, "fork"),
+            Refusal::Source { .. } => (StatusCode::CONFLICT, Reason::Source),
+            Refusal::Epoch(_) => (StatusCode::CONFLICT, Reason::Epoch),
+            Refusal::Older { .. } => (StatusCode::CONFLICT, Reason::Older),
+            Refusal::Replaces(_) => (StatusCode::CONFLICT, Reason::Replaces),
+            Refusal::Shrinks { .. } => (StatusCode::CONFLICT, Reason::Shrinks),
+            Refusal::Gap { .. } => (StatusCode::CONFLICT, Reason::Gap),
+            Refusal::Fork => (StatusCode::CONFLICT, Reason::Fork),
             Refusal::Unreadable(_) | Refusal::Malformed(_) => {
-                (StatusCode::BAD_REQUEST, "unreadable")
+                (StatusCode::BAD_REQUEST, Reason::Unreadable)
             }
-            Refusal::TooBig { .. } => (StatusCode::PAYLOAD_TOO_LARGE, "too_big"),
-            Refusal::Busy => (StatusCode::SERVICE_UNAVAILABLE, "busy"),
+            Refusal::TooBig { .. } => (StatusCode::PAYLOAD_TOO_LARGE, Reason::TooBig),
+            Refusal::Busy => (StatusCode::SERVICE_UNAVAILABLE, Reason::Busy),
         };
         Self {
             standing: Some(standing),

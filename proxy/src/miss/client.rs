@@ -29,11 +29,15 @@ impl Client {
             "{}/v1/feed/link",
             config.url.path().trim_end_matches('/')
         ));
+        let mut http = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none());
+        // A host with no root certificates can still speak plain HTTP.
+        if url.scheme() == "http" {
+            http = http.tls_certs_only([]);
+        }
         Ok(Self {
-            http: reqwest::Client::builder()
-                .no_proxy()
-                .redirect(reqwest::redirect::Policy::none())
-                .build()?,
+            http: http.build()?,
             url,
             token,
             timeout: config.timeout,
