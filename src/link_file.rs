@@ -1,6 +1,5 @@
 //! The flags of every command that reads a link file, and the reading itself.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::{Read, stdin};
 use std::path::Path;
@@ -98,7 +97,8 @@ impl LinkFileArgs {
     }
 
     /// The flags that give a child process these same settings.
-    pub(crate) fn to_args(&self) -> Vec<OsString> {
+    #[cfg(feature = "origin")]
+    pub(crate) fn to_args(&self) -> Vec<std::ffi::OsString> {
         [
             self.format
                 .map(|format| format!("--format={}", format.name())),
@@ -115,7 +115,7 @@ impl LinkFileArgs {
         ]
         .into_iter()
         .flatten()
-        .map(OsString::from)
+        .map(Into::into)
         .collect()
     }
 }

@@ -3,10 +3,6 @@
 mod allocator;
 mod commands;
 mod endpoint;
-#[cfg_attr(
-    not(feature = "origin"),
-    allow(dead_code, reason = "only `up` has children")
-)]
 mod link_file;
 mod logging;
 mod signals;

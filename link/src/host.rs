@@ -54,7 +54,9 @@ pub(crate) fn of_authority(authority: &[u8]) -> Option<&[u8]> {
         [b':', digits @ ..] => digits.iter().all(u8::is_ascii_digit),
         _ => false,
     };
-    let host_is_valid = host.len() <= HOST_MAX && (host.first() != Some(&b'[') || is_address(host));
+    let host_is_valid = host.len() <= HOST_MAX
+        && !host.ends_with(b".")
+        && (host.first() != Some(&b'[') || is_address(host));
     (port_is_valid && host_is_valid).then_some(host)
 }
 
@@ -119,7 +121,16 @@ mod tests {
     fn an_authority_loses_its_port_and_trailing_dot() {
         assert_eq!(of_authority(b"Go.example.:8080"), Some(&b"Go.example"[..]));
         assert_eq!(of_authority(b"[::1]:80"), Some(&b"[::1]"[..]));
-        for invalid in ["a b", "a:b", "user@a", "a/b", "[::1", "[x]", "*.example"] {
+        for invalid in [
+            "a b",
+            "a..",
+            "a:b",
+            "user@a",
+            "a/b",
+            "[::1",
+            "[x]",
+            "*.example",
+        ] {
             assert_eq!(of_authority(invalid.as_bytes()), None, "{invalid}");
         }
     }

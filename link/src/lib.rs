@@ -23,7 +23,9 @@ pub use fields::Fields;
 pub use host::{HOST_MAX, Host, is_authority};
 pub use link::{Change, Key, KeyRef, Link, LinkRef, Options, SOURCE_MAX, Status};
 pub use path::{Family, Path};
-pub use query::{IF_QUERY_PARAMETERS_MAX, IfQuery, PARAMETERS_MAX, Parameter, parameters};
+pub use query::{
+    IF_QUERY_PARAMETERS_MAX, IfQuery, PARAMETERS_MAX, Parameter, canonical_parameters, parameters,
+};
 pub use request::{Request, RequestBuffer, UrlParts, split_url};
 pub use resolve::{Candidates, Found, Step, resolve};
 pub use target::{TARGET_MAX, Target};

@@ -19,9 +19,7 @@ impl IfQuery {
     pub fn parse(text: &str) -> Result<Self, Invalid> {
         refuse_control("if_query", text)?;
         let query = text.strip_prefix('?').unwrap_or(text).as_bytes();
-        let mut sorted: Vec<String> = all_parameters(query).map(Parameter::canonical).collect();
-        sorted.sort_unstable();
-        sorted.dedup();
+        let sorted = canonical_parameters(all_parameters(query));
         match sorted.len() {
             0 => Err(Invalid::IfQueryEmpty(text.into())),
             1..=IF_QUERY_PARAMETERS_MAX => Ok(Self(sorted.join("&").into())),
@@ -46,20 +44,21 @@ pub fn parameters(query: &[u8]) -> impl Iterator<Item = Parameter<'_>> + Clone {
     all_parameters(query).take(PARAMETERS_MAX)
 }
 
-impl Parameter<'_> {
-    /// The parameter as [`IfQuery`] spells it. It never holds `&`, and one `=` at most.
-    pub fn canonical(self) -> String {
-        let mut text = self.canonical_name();
-        if !self.value.is_empty() {
-            text.push('=');
-            text.push_str(&canonical(self.value));
-        }
-        text
-    }
+/// Parameters as [`IfQuery`] spells and orders them.
+pub fn canonical_parameters<'a>(parameters: impl Iterator<Item = Parameter<'a>>) -> Vec<String> {
+    let mut sorted: Vec<String> = parameters.map(Parameter::canonical).collect();
+    sorted.sort_unstable();
+    sorted.dedup();
+    sorted
+}
 
-    /// The part of [`Self::canonical`] before the `=`.
-    pub fn canonical_name(self) -> String {
-        canonical(self.name)
+impl Parameter<'_> {
+    /// It never holds `&`, and one `=` at most.
+    fn canonical(self) -> String {
+        match self.value {
+            [] => canonical(self.name),
+            value => format!("{}={}", canonical(self.name), canonical(value)),
+        }
     }
 
     pub fn is_named(self, name: &[u8]) -> bool {

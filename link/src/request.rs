@@ -109,17 +109,6 @@ impl<'a> Request<'a> {
             .filter(move |&at| host[at] == b'.')
             .map(move |at| &host[at..])
     }
-
-    /// The paths at which a link can match: this one, and the same with a trailing slash added or
-    /// removed. A link that ignores case can also match at these in other letter case.
-    pub fn matching_paths(&self) -> Vec<String> {
-        let path = self.path_str();
-        let shorter = path.strip_suffix('/').filter(|shorter| !shorter.is_empty());
-        [path.to_owned(), format!("{path}/")]
-            .into_iter()
-            .chain(shorter.map(str::to_owned))
-            .collect()
-    }
 }
 
 #[cfg(test)]

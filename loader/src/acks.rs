@@ -25,10 +25,11 @@ pub(crate) struct Entry {
 }
 
 impl Board {
-    pub(crate) fn new(loader: String) -> Self {
+    pub(crate) fn new(loader: String, machine: String) -> Self {
         Self(watch::Sender::new(Acks {
             loader,
             run: format!("{:016x}", rand::random::<u64>()),
+            machine: Some(machine),
             proxies: Vec::new(),
         }))
     }

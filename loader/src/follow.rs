@@ -145,11 +145,9 @@ impl Follower {
         found: &Standing,
     ) -> Result<Standing, Failure> {
         let position = &fetched.header.position;
-        let same_history = found.0.as_ref().is_some_and(|found| {
-            (&found.source, &found.epoch) == (&position.source, &position.epoch)
-        });
         let header = Header {
-            replaces: (!same_history).then(|| found.clone()),
+            // Also within an epoch, which the proxy may have left by the time that this arrives.
+            replaces: Some(found.clone()),
             ..fetched.header.clone()
         };
         let proxy = &self.watched.proxy;

@@ -25,6 +25,8 @@ pub use snapshot::{Snapshot, SnapshotWriter};
 pub struct Config {
     /// Tells the origin whose proxies these are. The same across restarts.
     pub name: String,
+    /// The host name.
+    pub machine: String,
     pub origin: Endpoint,
     pub proxies: Vec<Endpoint>,
     /// How often to ask for the snapshot of an origin that offers no changes.
@@ -35,7 +37,7 @@ pub struct Config {
 pub async fn run(config: Config, client: &Client) {
     let feed = Arc::new(feed::Feed::new(client.clone(), config.origin));
     let latest = Arc::new(latest::Latest::new(Arc::clone(&feed), config.poll));
-    let board = acks::Board::new(config.name);
+    let board = acks::Board::new(config.name, config.machine);
     let mut tasks = JoinSet::new();
     for endpoint in config.proxies {
         let entry = board.add(&endpoint);

@@ -3,6 +3,7 @@
 CREATE TABLE loader_runs (
     loader text,
     run text,
+    machine text NOT NULL,
     started_at timestamptz NOT NULL DEFAULT now(),
     reported_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (loader, run)
@@ -22,7 +23,7 @@ CREATE TABLE proxy_acks (
 );
 
 -- Replaces one run's list of proxies, and returns whether that changed anything.
-CREATE FUNCTION record_acks(by_loader text, by_run text, acks jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
+CREATE FUNCTION record_acks(by_loader text, by_run text, on_machine text, acks jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
 DECLARE
     known bigint;
     moved bigint;
@@ -30,7 +31,7 @@ DECLARE
     forgotten bigint;
 BEGIN
     PERFORM pg_advisory_xact_lock(1667330673, hashtext(by_loader));
-    INSERT INTO loader_runs (loader, run) VALUES (by_loader, by_run)
+    INSERT INTO loader_runs (loader, run, machine) VALUES (by_loader, by_run, on_machine)
     ON CONFLICT (loader, run) DO UPDATE SET reported_at = now();
 
     DELETE FROM proxy_acks

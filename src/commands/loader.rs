@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use carom_loader::{Client, Config, Endpoint};
 use clap::builder::NonEmptyStringValueParser;
 
@@ -47,16 +47,11 @@ pub(super) struct FleetArgs {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    let name = match args.name {
-        Some(name) => name,
-        None => nix::unistd::gethostname()
-            .context("cannot read the host name; give --name")?
-            .to_string_lossy()
-            .into_owned(),
-    };
+    let machine = nix::unistd::gethostname()?.to_string_lossy().into_owned();
     let client = args.fleet.client(Some(&args.origin))?;
     let config = Config {
-        name,
+        name: args.name.unwrap_or_else(|| machine.clone()),
+        machine,
         origin: args.origin,
         proxies: args.fleet.proxies(),
         poll: args.poll,

@@ -5,7 +5,7 @@ use std::thread;
 use carom_link::wire::Position;
 
 use super::{Follower, TARGET, insert_many, start};
-use crate::harness::{Origin, Value, json};
+use crate::harness::{Origin, Postgres, Value, json};
 
 #[track_caller]
 fn report(origin: &Origin, run: &str, proxies: &[(&str, Option<&Position>)]) {
@@ -146,4 +146,25 @@ fn a_proxy_can_be_removed_by_hand() {
         .delete("/v1/feed/proxies?proxy=http://q")
         .expect(404);
     assert_eq!(pending(&origin), Value::Null);
+}
+
+#[test]
+fn a_loopback_proxy_is_a_different_one_on_each_machine() {
+    let postgres = Postgres::start();
+    let origin = Origin::start(&postgres, &[]);
+    origin.create("sale", "https://example.com/");
+    let proxy = "http://127.0.0.1:8090";
+    let report = |loader: &str, machine: &str, mut ack: Value| {
+        ack["proxy"] = json!(proxy);
+        let acks = json!({"loader": loader, "run": "r", "machine": machine, "proxies": [ack]});
+        origin.feed.post("/v1/feed/acks", acks).expect(204);
+    };
+    let snapshot = origin.feed.get("/v1/feed/snapshot").text();
+    let current: Value = serde_json::from_str(snapshot.lines().next().unwrap()).unwrap();
+    let wait = || origin.api.patch("/v1/urls/sale?wait=200ms", json!({}));
+    report("a", "edge-1", current);
+    report("b", "edge-1", json!({}));
+    wait().expect(200);
+    report("c", "edge-2", json!({}));
+    assert_eq!(wait().expect(202).json()["pending"], json!([proxy]));
 }

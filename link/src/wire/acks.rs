@@ -11,6 +11,9 @@ pub struct Acks {
     pub loader: String,
     /// New at each start, which tells a restarted loader from a second one of the same name.
     pub run: String,
+    /// The loader's host name. It says whose loopback address a proxy's URL names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     pub proxies: Vec<Ack>,
 }
 

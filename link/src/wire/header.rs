@@ -81,16 +81,17 @@ impl Position {
                 .is_none_or(|(ours, theirs)| ours == theirs)
     }
 
-    /// Whether each name is short and printable, and so safe in a log or a URL's query.
     pub fn is_valid(&self) -> bool {
-        let is_name = |name: &String| {
-            (1..=NAME_MAX).contains(&name.len()) && !name.contains(char::is_control)
-        };
         [&self.source, &self.epoch]
             .into_iter()
             .chain(&self.mark)
-            .all(is_name)
+            .all(|name| is_name(name, NAME_MAX))
     }
+}
+
+/// Whether the text is short and printable, and so safe in a log or a URL's query.
+pub fn is_name(text: &str, bytes_max: usize) -> bool {
+    (1..=bytes_max).contains(&text.len()) && !text.contains(char::is_control)
 }
 
 impl fmt::Display for Position {

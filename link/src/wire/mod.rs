@@ -12,7 +12,7 @@ mod reason;
 pub use acks::{Ack, Acks};
 pub use decode::{Cause, Decoder, Error, Item, LINE_MAX, parse_line};
 pub use encode::Encoder;
-pub use header::{Header, NAME_MAX, Position, Standing, VERSION};
+pub use header::{Header, NAME_MAX, Position, Standing, VERSION, is_name};
 pub use reason::Reason;
 
 /// The most changes in one batch.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use carom_link::wire::{Acks, NAME_MAX};
+use carom_link::wire::{Acks, NAME_MAX, is_name};
 use carom_link::{Key, Quoted};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -28,6 +28,8 @@ pub(super) async fn report(
 ) -> Result<StatusCode, Problem> {
     check_name("loader", &acks.loader, NAME_MAX)?;
     check_name("run", &acks.run, NAME_MAX)?;
+    let machine = acks.machine.as_ref().unwrap_or(&acks.loader);
+    check_name("machine", machine, NAME_MAX)?;
     for ack in &mut acks.proxies {
         check_name("proxy", &ack.proxy, PROXY_URL_MAX)?;
         // One proxy's odd position must not hide the others, and cannot be one of ours.
@@ -38,12 +40,12 @@ pub(super) async fn report(
             *problem = problem.replace(char::is_control, " ");
         }
     }
-    let sql = "SELECT record_acks($1, $2, $3::text::jsonb)";
+    let sql = "SELECT record_acks($1, $2, $3, $4::text::jsonb)";
     let proxies = row::to_json(&acks.proxies);
     if origin
         .database
         .main
-        .one(sql, &[&acks.loader, &acks.run, &proxies])
+        .one(sql, &[&acks.loader, &acks.run, &machine, &proxies])
         .await?
         .get(0)
     {
@@ -141,16 +143,19 @@ async fn latest_change(origin: &Origin, key: &Key) -> Result<i64, Error> {
     Ok(database.one(sql, &[&path, &host, &if_query]).await?.get(0))
 }
 
+/// A loopback URL is a different proxy on each machine, as when every edge host runs its own loader.
 async fn who_has(origin: &Origin, seq: i64) -> Result<Vec<(String, bool)>, Error> {
-    let sql = "
+    let sql = r"
         SELECT proxy, bool_or(seq >= $1 AND place_of(epoch, seq, mark) IN ('held', 'pruned'))
-        FROM proxy_acks GROUP BY proxy ORDER BY proxy";
+        FROM proxy_acks JOIN loader_runs USING (loader, run)
+        GROUP BY proxy, CASE WHEN proxy ~* '^https?://(127\.|0\.0\.0\.0|localhost|\[::1?\])' THEN machine END
+        ORDER BY proxy";
     let rows = origin.database.main.rows(sql, &[&seq]).await?;
     Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
 }
 
 fn check_name(field: &str, name: &str, bytes_max: usize) -> Result<(), Problem> {
-    match (1..=bytes_max).contains(&name.len()) && !name.contains(char::is_control) {
+    match is_name(name, bytes_max) {
         true => Ok(()),
         false => Err(Problem::refused(format!(
             "{field} must be 1 to {bytes_max} bytes of printable text"

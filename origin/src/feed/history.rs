@@ -62,8 +62,11 @@ pub(super) fn checked_seq(
     seq: u64,
     mark: Option<&str>,
 ) -> Result<i64, Problem> {
-    let is_name = |name: &str| name.len() <= NAME_MAX && !name.contains(char::is_control);
-    match epoch.into_iter().chain(mark).all(is_name) {
+    match epoch
+        .into_iter()
+        .chain(mark)
+        .all(|name| carom_link::wire::is_name(name, NAME_MAX))
+    {
         // No history gets that far, so the larger numbers need not be told apart.
         true => Ok(seq.try_into().unwrap_or(i64::MAX)),
         false => Err(Problem::bad_request(carom_link::wire::Cause::Name)),

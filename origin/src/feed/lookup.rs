@@ -8,7 +8,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use carom_link::wire::VARY_QUERY;
-use carom_link::{Fields, Link, Parameter, Request, RequestBuffer, resolve};
+use carom_link::{Fields, Link, Request, RequestBuffer, canonical_parameters, resolve};
 use serde::Deserialize;
 
 use super::history::{self, Place};
@@ -51,7 +51,11 @@ pub(super) async fn get(
             asked.query.as_bytes(),
         )
         .ok_or_else(|| Problem::bad_request("host is not a valid host name"))?;
-    let (path, hosts, pairs) = (request.path_str(), hosts(&request), pairs(&request));
+    let (path, hosts, pairs) = (
+        request.path_str(),
+        hosts(&request),
+        canonical_parameters(request.parameters()),
+    );
     let names_read = VARY_NAMES_MAX as i64 + 1;
     let rows = (origin.database.lookups)
         .rows(
@@ -89,14 +93,6 @@ fn hosts(request: &Request<'_>) -> Vec<String> {
     hosts.dedup();
     hosts.extend(wildcards);
     hosts
-}
-
-/// The request's parameters, spelled and ordered as an `if_query` has them.
-fn pairs(request: &Request<'_>) -> Vec<String> {
-    let mut pairs: Vec<_> = request.parameters().map(Parameter::canonical).collect();
-    pairs.sort_unstable();
-    pairs.dedup();
-    pairs
 }
 
 fn vary(names: &[&str]) -> Option<String> {

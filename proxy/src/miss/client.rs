@@ -51,7 +51,8 @@ impl Client {
         self.rate
             .check()
             .map_err(|_| LookupError::NotAsked("over --origin-rate".into()))?;
-        let turn = timeout_at(deadline, self.turns.acquire()).await;
+        // Half the time is kept for the request, so that our own queue cannot pass for a slow origin.
+        let turn = timeout_at(deadline - self.timeout / 2, self.turns.acquire()).await;
         let _turn = turn.map_err(|_| LookupError::NotAsked("over --origin-concurrency".into()))?;
         let reply = timeout_at(deadline, self.send(lookup)).await;
         reply.map_err(|_| LookupError::Origin(format!("no answer within {:?}", self.timeout)))?

@@ -1,7 +1,7 @@
 //! The query parameters that an origin's answer depends on. Only these tell two requests apart, so a
 //! stream of tracking parameters is not a stream of lookups.
 
-use carom_link::{Parameter, Request};
+use carom_link::{Parameter, Request, canonical_parameters};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) enum Vary {
@@ -29,14 +29,12 @@ impl Vary {
 
     /// The request's parameters that matter, in one spelling and order.
     pub(super) fn relevant_query(&self, request: &Request<'_>) -> String {
-        let mut relevant: Vec<String> = request
-            .parameters()
-            .filter(|parameter| self.covers(*parameter))
-            .map(Parameter::canonical)
-            .collect();
-        relevant.sort_unstable();
-        relevant.dedup();
-        relevant.join("&")
+        canonical_parameters(
+            request
+                .parameters()
+                .filter(|parameter| self.covers(*parameter)),
+        )
+        .join("&")
     }
 
     pub(super) fn bytes(&self) -> usize {
