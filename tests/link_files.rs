@@ -147,3 +147,15 @@ fn flags_supply_what_the_file_leaves_out() {
         .request("GET", "t.example", "/go/docs")
         .expect(404);
 }
+
+#[test]
+fn a_column_that_is_not_read_is_named() {
+    let folder = Folder::new();
+    let file = folder.write(
+        "links.csv",
+        "source,target,Expires,disable\na,/b,2020-01-01,TRUE\n",
+    );
+    let proxy = Proxy::start(&["--links", &file]);
+    proxy.wait_for_log("these columns are ignored: \"disable\"");
+    proxy.get("/a").expect(404);
+}

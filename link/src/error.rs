@@ -33,7 +33,9 @@ pub enum Invalid {
     GoneWithTarget,
     #[error("status {0} is not 301, 302, 303, 307, 308 or 410")]
     Status(u16),
-    #[error("time {0} has no zone; add Z or an offset, as in 2031-03-01T12:00:00Z")]
+    #[error(
+        "time {0} has no zone; write the time of day with Z or an offset, as in 2031-03-01T12:00:00Z"
+    )]
     TimeWithoutZone(Quoted),
     #[error("time {0} is neither Unix seconds nor RFC 3339, as in 2031-03-01T12:00:00Z")]
     Time(Quoted),

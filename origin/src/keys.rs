@@ -43,7 +43,7 @@ impl FromRequestParts<Arc<Origin>> for Account {
     async fn from_request_parts(parts: &mut Parts, origin: &Arc<Origin>) -> Result<Self, Problem> {
         let key = bearer(parts).ok_or_else(|| {
             Problem::unauthorized(
-                "send an API key as Authorization: Bearer KEY; `carom key create` makes one",
+                "send an API key as Authorization: Bearer KEY; `carom key create` makes one, and `carom up` keeps one in its --data directory",
             )
         })?;
         let sql = "SELECT account_id FROM api_keys WHERE sha256 = $1";

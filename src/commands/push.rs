@@ -201,7 +201,9 @@ impl Outcome {
 
 fn remedy(error: &Error) -> &'static str {
     match error.refusal().map(|refusal| refusal.reason) {
-        Some(Reason::Source) => "Give that source as --source, or --force to take the proxy over.",
+        Some(Reason::Source) => {
+            "Give that source as --source, or --force to take the proxy over. If a loader feeds it, edit the origin instead: the loader would undo a push."
+        }
         Some(Reason::Older) => "Give a higher --seq, or --force to go back.",
         Some(Reason::Shrinks) => "Check that the file is whole, then give --force.",
         Some(Reason::Replaces) => "Remove \"replaces\" from the file's header, or give --force.",
@@ -209,6 +211,9 @@ fn remedy(error: &Error) -> &'static str {
         Some(Reason::TooBig) => "Push fewer links, or raise the proxy's limit.",
         Some(Reason::Unreadable) => "Check that the proxy is not an older carom than this one.",
         Some(Reason::Busy) => "Push again in a moment.",
+        Some(Reason::Unauthorized) if error.refusal().is_some_and(|it| it.status == 403) => {
+            "Restart the proxy with a --token, and give the same one here."
+        }
         Some(Reason::Unauthorized) => "Give the --token that the proxy was started with.",
         Some(Reason::Other) | None => {
             "Check that the proxy is running and that this is its --admin address."

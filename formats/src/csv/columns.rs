@@ -1,6 +1,6 @@
 //! Which column holds which field, and how a row becomes a link's fields.
 
-use carom_link::{Fields, Invalid};
+use carom_link::{Fields, Invalid, Quoted};
 
 use super::cells;
 use super::records::Record;
@@ -75,10 +75,14 @@ impl Columns {
 
     pub(super) fn of_header(record: &Record<'_>) -> Result<Self, Cause> {
         let names = names(record);
-        let find = |known: &[&str]| {
+        let mut unread: Vec<usize> = (0..names.len())
+            .filter(|&at| !names[at].is_empty())
+            .collect();
+        let mut find = |known: &[&str]| {
             let first = known
                 .iter()
                 .find_map(|known| names.iter().position(|name| name == known));
+            unread.retain(|&at| Some(at) != first);
             match first {
                 Some(at) if names[at + 1..].contains(&names[at]) => {
                     Err(Cause::TwoColumns(record.cell(at)?.into()))
@@ -87,7 +91,7 @@ impl Columns {
             }
         };
         let source = find(SOURCE)?;
-        Ok(Self {
+        let columns = Self {
             width: names.len(),
             source,
             custom_link: find(&[CUSTOM_LINK])?.filter(|&at| Some(at) != source),
@@ -98,13 +102,25 @@ impl Columns {
             status: find(&["status", "statuscode"])?,
             forward_query: find(&["forwardquery"])?,
             not_before: find(&["notbefore"])?,
-            expires_at: find(&["expiresat"])?,
+            expires_at: find(&["expiresat", "expires", "expiry"])?,
             max_age: find(&["maxage"])?,
             edge_max_age: find(&["edgemaxage"])?,
             stale_while_revalidate: find(&["stalewhilerevalidate"])?,
             disabled: find(&["disabled"])?,
             deleted: find(&["deleted"])?,
-        })
+        };
+        if !unread.is_empty() {
+            // A misspelt column would otherwise leave a link serving, and nobody would know.
+            let unread: Vec<&str> = unread
+                .iter()
+                .filter_map(|&at| record.cell(at).ok())
+                .collect();
+            tracing::warn!(
+                "these columns are ignored: {}",
+                Quoted::from(unread.join(", ").as_str())
+            );
+        }
+        Ok(columns)
     }
 
     /// The columns from which this row makes a link: one, or two if it also has a custom link.

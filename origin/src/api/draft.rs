@@ -1,6 +1,6 @@
 //! The body of a create or an edit. Both are a merge patch, over nothing or over the stored link.
 
-use carom_link::{Fields, Link, Quoted, Time};
+use carom_link::{Fields, Invalid, Link, Quoted, Time};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -60,6 +60,9 @@ pub(super) fn edited<'a>(
 pub(super) fn validated(fields: &Fields<'_>, short_url: &ShortUrl) -> Result<Link, Problem> {
     let link = fields.to_link().map_err(|invalid| {
         // The API's name for a target is long_url.
+        if let Invalid::TargetScheme(text) = &invalid {
+            return Problem::refused(format!("long_url {text} is not http or https"));
+        }
         match invalid.to_string().strip_prefix("target ") {
             Some(reason) => Problem::refused(format!("long_url {reason}")),
             None => invalid.into(),

@@ -80,7 +80,7 @@ async fn authorize(State(admin): State<Arc<Admin>>, request: Request, next: Next
         (Some(_), _) => Problem::new(
             StatusCode::UNAUTHORIZED,
             Reason::Unauthorized,
-            "send the proxy's --token as Authorization: Bearer",
+            "the token is missing or wrong; send the proxy's --token as Authorization: Bearer",
         ),
     };
     writes::discard(&mut request.into_body().into_data_stream()).await;
