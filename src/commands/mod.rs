@@ -3,12 +3,14 @@
 #[cfg(feature = "origin")]
 mod key;
 mod loader;
+mod loadtest;
 #[cfg(feature = "origin")]
 mod origin;
 mod proxy;
 mod push;
 #[cfg(feature = "origin")]
 pub(crate) mod up;
+mod verify;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -27,6 +29,10 @@ pub(crate) enum Command {
     Key(key::Args),
     /// Send a link file to proxies, as their whole table
     Push(push::Args),
+    /// Measure any redirect server, and check each of its answers
+    Loadtest(loadtest::Args),
+    /// Check any redirect server against a link file, link by link
+    Verify(verify::Args),
 }
 
 impl Command {
@@ -41,6 +47,8 @@ impl Command {
             #[cfg(feature = "origin")]
             Self::Key(args) => key::run(args),
             Self::Push(args) => push::run(args),
+            Self::Loadtest(args) => loadtest::run(args),
+            Self::Verify(args) => verify::run(args),
         }
     }
 }

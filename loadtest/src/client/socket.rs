@@ -1,0 +1,92 @@
+//! One non-blocking connection, plain or TLS, for an edge-triggered reactor.
+
+use std::io::{self, ErrorKind, Read, Write};
+
+use mio::net::TcpStream;
+use mio::{Interest, Registry, Token};
+use rustls::ClientConnection;
+
+use super::Server;
+
+pub(super) struct Socket {
+    stream: TcpStream,
+    tls: Option<Box<ClientConnection>>,
+    /// Why a write failed. Reading goes on, since answers may have come before the failure.
+    write_error: Option<io::Error>,
+}
+
+impl Socket {
+    pub(super) fn open(server: &Server, registry: &Registry, token: Token) -> io::Result<Self> {
+        let mut stream = TcpStream::connect(server.address)?;
+        stream.set_nodelay(true)?;
+        registry.register(&mut stream, token, Interest::READABLE | Interest::WRITABLE)?;
+        let mut tls = server.session()?.map(Box::new);
+        if let Some(tls) = &mut tls {
+            tls.set_buffer_limit(None);
+        }
+        Ok(Self {
+            stream,
+            tls,
+            write_error: None,
+        })
+    }
+
+    pub(super) fn is_established(&self) -> bool {
+        self.stream.peer_addr().is_ok() && self.tls.as_ref().is_none_or(|tls| !tls.is_handshaking())
+    }
+
+    /// Takes from `out` as much as can be sent now.
+    pub(super) fn send(&mut self, out: &mut Vec<u8>) {
+        match self.write(out) {
+            Err(error) if error.kind() != ErrorKind::WouldBlock => {
+                self.write_error.get_or_insert(error);
+            }
+            _ => {}
+        }
+    }
+
+    /// Reads as `Read` does. Less than `buffer` holds means that nothing more has arrived.
+    pub(super) fn receive(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.read(buffer) {
+            Ok(0) => self.write_error.take().map_or(Ok(0), Err),
+            result => result,
+        }
+    }
+
+    fn write(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
+        let Some(tls) = &mut self.tls else {
+            while !out.is_empty() {
+                let written = self.stream.write(out)?;
+                out.drain(..written);
+            }
+            return Ok(());
+        };
+        tls.writer().write_all(out)?;
+        out.clear();
+        while tls.wants_write() {
+            tls.write_tls(&mut self.stream)?;
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some(tls) = &mut self.tls else {
+            return self.stream.read(buffer);
+        };
+        let mut filled = 0;
+        while filled < buffer.len() {
+            match tls.reader().read(&mut buffer[filled..]) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                // Many servers close without a close_notify.
+                Err(error) if error.kind() == ErrorKind::UnexpectedEof => break,
+                Err(_) => match tls.read_tls(&mut self.stream) {
+                    Ok(_) => drop(tls.process_new_packets().map_err(io::Error::other)?),
+                    Err(_) if filled > 0 => break,
+                    Err(error) => return Err(error),
+                },
+            }
+        }
+        Ok(filled)
+    }
+}

@@ -1,0 +1,33 @@
+//! Why a run could not take place. What goes wrong during one is counted in its report instead.
+
+use std::io;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the URL {0}")]
+    Url(&'static str),
+    #[error("cannot connect to {server}: {cause}")]
+    Unreachable { server: String, cause: String },
+    #[error("cannot set up TLS: {0}")]
+    Tls(String),
+    #[error("the file has no links")]
+    NoLinks,
+    #[error(
+        "the log has no GET or HEAD request; give a common or combined access log, or one URL or path a line"
+    )]
+    NoRequests,
+    #[error("line {line} is longer than {limit} bytes")]
+    LongLine { line: u64, limit: u64 },
+    #[error(
+        "{connections} connections are more than the limit of {limit} open files allows; raise `ulimit -Hn`"
+    )]
+    OpenFiles { connections: usize, limit: u64 },
+    #[error("cannot delete the test's links under {prefix}: {cause}")]
+    Cleanup { prefix: String, cause: String },
+    #[error("not the output of `carom loadtest --json`: {0}")]
+    NotAReport(serde_json::Error),
+    #[error("the report is of version {0}, which needs a newer carom")]
+    NewerReport(u32),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}

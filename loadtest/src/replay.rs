@@ -1,0 +1,82 @@
+//! The requests of an access log, in its order. Its times and its answers are not used.
+
+use std::io::{BufRead, Read};
+
+use carom_link::{is_authority, split_url};
+
+use crate::Error;
+
+const LINE_MAX: u64 = 1 << 20;
+
+pub struct Replay {
+    urls: Vec<u8>,
+    /// Where each URL starts, and where the last one ends.
+    bounds: Vec<usize>,
+    skipped: u64,
+}
+
+impl Replay {
+    /// Reads the common or combined log format, or one URL or path a line.
+    pub fn read(mut log: impl BufRead) -> Result<Self, Error> {
+        let mut replay = Self {
+            urls: Vec::new(),
+            bounds: vec![0],
+            skipped: 0,
+        };
+        let mut text = Vec::new();
+        for line in 1.. {
+            text.clear();
+            match log
+                .by_ref()
+                .take(LINE_MAX + 1)
+                .read_until(b'\n', &mut text)? as u64
+            {
+                0 => break,
+                1..=LINE_MAX => replay.add(&text),
+                _ => {
+                    return Err(Error::LongLine {
+                        line,
+                        limit: LINE_MAX,
+                    });
+                }
+            }
+        }
+        match replay.count() {
+            0 => Err(Error::NoRequests),
+            _ => Ok(replay),
+        }
+    }
+
+    /// Lines that held no GET or HEAD request that can be sent.
+    pub fn skipped(&self) -> u64 {
+        self.skipped
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.bounds.len() - 1
+    }
+
+    pub(crate) fn url(&self, at: usize) -> &[u8] {
+        &self.urls[self.bounds[at]..self.bounds[at + 1]]
+    }
+
+    fn add(&mut self, line: &[u8]) {
+        let line = line
+            .strip_prefix("\u{feff}".as_bytes())
+            .unwrap_or(line)
+            .trim_ascii();
+        let url = [&b"\"GET "[..], b"\"HEAD "]
+            .into_iter()
+            .find_map(|method| Some(memchr::memmem::find(line, method)? + method.len()))
+            .and_then(|at| line[at..].split(|byte| b" \"".contains(byte)).next())
+            .unwrap_or(line);
+        let can_be_sent = url.iter().all(|&byte| byte > b' ' && byte != 0x7f)
+            && split_url(url).is_some_and(|(authority, ..)| authority.is_none_or(is_authority));
+        if can_be_sent {
+            self.urls.extend_from_slice(url);
+            self.bounds.push(self.urls.len());
+        } else if !line.is_empty() {
+            self.skipped += 1;
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! What a run counts. Latencies are kept by slice of time, from which everything else is summed.
+
+use std::collections::BTreeMap;
+
+use crate::Difference;
+use crate::client::Nanos;
+
+/// The wrong answers that a report quotes.
+pub(crate) const EXAMPLES_MAX: usize = 10;
+
+pub(crate) type Histogram = hdrhistogram::Histogram<u64>;
+
+/// Nanoseconds to three digits, from 0.1 µs up to four days.
+pub(crate) fn histogram() -> Histogram {
+    Histogram::new_with_bounds(16, 4 * 86_400 * 1_000_000_000, 3).expect("the bounds are valid")
+}
+
+/// The requests that ended within one interval.
+#[derive(Clone, Default)]
+pub(crate) struct Slice {
+    /// Each latency that occurred, and how often. A whole histogram would be 30 times the size.
+    pub(crate) latencies: Vec<(Nanos, u64)>,
+    pub(crate) answered: u64,
+    /// Errors and wrong answers.
+    pub(crate) failed: u64,
+}
+
+impl Slice {
+    pub(crate) fn add(&mut self, other: Self) {
+        self.latencies.extend(other.latencies);
+        self.answered += other.answered;
+        self.failed += other.failed;
+    }
+
+    pub(crate) fn histogram(&self) -> Histogram {
+        sum([self])
+    }
+}
+
+pub(crate) fn sum<'a>(slices: impl IntoIterator<Item = &'a Slice>) -> Histogram {
+    let mut sum = histogram();
+    for &(latency, count) in slices.into_iter().flat_map(|slice| &slice.latencies) {
+        sum.saturating_record_n(latency, count);
+    }
+    sum
+}
+
+/// What went wrong, in the warm-up too.
+#[derive(Default)]
+pub(crate) struct Faults {
+    /// Counts by cause.
+    pub(crate) errors: BTreeMap<String, u64>,
+    pub(crate) wrong: u64,
+    pub(crate) examples: Vec<Difference>,
+}
+
+impl Faults {
+    pub(crate) fn error(&mut self, cause: impl ToString, count: u64) {
+        *self.errors.entry(cause.to_string()).or_default() += count;
+    }
+
+    pub(crate) fn wrong(&mut self, describe: impl FnOnce() -> Difference) {
+        self.wrong += 1;
+        if self.examples.len() < EXAMPLES_MAX {
+            self.examples.push(describe());
+        }
+    }
+
+    pub(crate) fn add(&mut self, other: Self) {
+        other
+            .errors
+            .into_iter()
+            .for_each(|(cause, count)| self.error(cause, count));
+        self.wrong += other.wrong;
+        self.examples.extend(other.examples);
+        self.examples.truncate(EXAMPLES_MAX);
+    }
+}

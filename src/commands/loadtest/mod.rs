@@ -1,0 +1,216 @@
+//! `carom loadtest`: flags, the progress line, and the files that a run leaves.
+
+mod changes;
+pub(super) mod target;
+
+use std::fs::{self, File};
+use std::io::{BufReader, Write, stdout};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use carom_loadtest::{
+    CONNECTIONS_MAX, Keys, PIPELINE_MAX, Plan, Progress, RATE_MAX, Replay, THREADS_MAX, Watch,
+};
+use clap::error::ErrorKind;
+use indicatif::ProgressBar;
+
+use self::changes::ChangeArgs;
+use self::target::{TargetArgs, parse_span, parse_span_or_zero, up_to};
+use crate::signals;
+
+const ZIPF_MAX: f64 = 10.0;
+
+static STOP: AtomicBool = AtomicBool::new(false);
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Requests a second, sent on time whatever the server does [default: as fast as it answers]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=RATE_MAX))]
+    rate: Option<u64>,
+    /// How long to measure; in a sweep, each step
+    #[arg(long, default_value = "10s", value_parser = parse_span)]
+    duration: Duration,
+    /// How long to send before measuring
+    #[arg(long, default_value = "0s", value_name = "DURATION", value_parser = parse_span_or_zero)]
+    warmup: Duration,
+    /// Connections at once
+    #[arg(long, default_value_t = 64, value_name = "N", value_parser = up_to(CONNECTIONS_MAX))]
+    connections: usize,
+    /// Requests in flight on each connection
+    #[arg(long, default_value_t = 1, value_name = "DEPTH", value_parser = up_to(PIPELINE_MAX))]
+    pipeline: usize,
+    /// Open a connection for each request, as visitors do
+    #[arg(long, conflicts_with = "pipeline")]
+    connection_per_click: bool,
+    /// Threads that share the connections and the rate; each needs a core
+    #[arg(long, default_value_t = 1, value_name = "N", value_parser = up_to(THREADS_MAX))]
+    threads: usize,
+    /// Exit 1 if p99 is over this
+    #[arg(long, value_name = "DURATION", value_parser = parse_span)]
+    max_p99: Option<Duration>,
+    /// Find the highest rate that holds --max-p99, starting from --rate
+    #[arg(long, requires = "max_p99", conflicts_with = "changes_per_second")]
+    sweep: bool,
+    /// How much more popular the popular links are; 0 is uniform
+    #[arg(long, help_heading = "Keys", value_name = "EXPONENT", num_args = 0..=1, default_value = "1",
+        default_missing_value = "1", value_parser = |text: &str| parse_up_to(text, ZIPF_MAX))]
+    zipf: f64,
+    /// The share of requests, from 0 to 1, for unknown paths
+    #[arg(long, help_heading = "Keys", value_name = "SHARE", default_value = "0", value_parser = parse_share)]
+    miss_ratio: f64,
+    /// The share of requests, from 0 to 1, for the file's first link
+    #[arg(long, help_heading = "Keys", value_name = "SHARE", default_value = "0", value_parser = parse_share)]
+    viral: f64,
+    /// Ask for the URLs of an access log, in order, over and over
+    #[arg(
+        long,
+        help_heading = "Keys",
+        value_name = "LOG",
+        conflicts_with = "zipf"
+    )]
+    replay: Option<PathBuf>,
+    /// The same seed asks for the same keys
+    #[arg(long, help_heading = "Keys", value_name = "N", default_value_t = 1)]
+    seed: u64,
+    /// The run's name in reports [default: the URL]
+    #[arg(long, help_heading = "Reports", value_name = "TEXT")]
+    label: Option<String>,
+    /// Write an HdrHistogram interval log, in nanoseconds
+    #[arg(long, help_heading = "Reports", value_name = "FILE")]
+    hdr_log: Option<PathBuf>,
+    #[command(flatten)]
+    changes: ChangeArgs,
+    #[command(flatten)]
+    target: TargetArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    if let Err(cause) = args.check_usage() {
+        clap::Error::raw(ErrorKind::ArgumentConflict, format!("{cause}\n")).exit();
+    }
+    // A path that cannot be written shows now, not after the run.
+    for path in [&args.hdr_log].into_iter().flatten() {
+        File::options()
+            .append(true)
+            .create(true)
+            .open(path)
+            .with_context(|| cannot_write(path))?;
+    }
+    let keys = args.keys()?;
+    let (server, links) = args.target.open()?;
+    let changes = args.changes.prepare(&args.target, &server, &links)?;
+    let plan = Plan {
+        server: &server,
+        links: &links,
+        keys: &keys,
+        changes: changes.as_ref(),
+        rate: args.rate,
+        duration: args.duration,
+        warmup: args.warmup,
+        timeout: args.target.timeout,
+        connections: args.connections,
+        pipeline: args.pipeline,
+        connection_per_click: args.connection_per_click,
+        threads: args.threads,
+    };
+    stop_on_signal()?;
+    let line = ProgressBar::new_spinner();
+    let show = |progress: Progress| match line.is_hidden() {
+        true => tracing::info!("{progress}"),
+        false => line.set_message(progress.to_string()),
+    };
+    let watch = Watch {
+        stop: &STOP,
+        progress: &show,
+    };
+    let result = match args.max_p99.filter(|_| args.sweep) {
+        Some(max_p99) => carom_loadtest::sweep(&plan, max_p99, watch),
+        None => carom_loadtest::run(&plan, watch),
+    };
+    line.finish_and_clear();
+    let mut run = result?;
+    run.report.label = args.label.unwrap_or(run.report.label);
+    match args.target.json {
+        true => writeln!(stdout(), "{}", serde_json::to_string(&run.report)?)?,
+        false => writeln!(stdout(), "{}", run.report)?,
+    }
+    if let Some(path) = &args.hdr_log {
+        let mut log = Vec::new();
+        run.write_hdr_log(&mut log)?;
+        fs::write(path, log).with_context(|| cannot_write(path))?;
+    }
+    if let Some(cause) = run.report.failure(args.max_p99) {
+        bail!(cause);
+    }
+    ensure!(!STOP.load(Relaxed), "interrupted before the end");
+    Ok(())
+}
+
+impl Args {
+    fn check_usage(&self) -> anyhow::Result<()> {
+        ensure!(
+            self.threads <= self.connections,
+            "each of the --threads needs one of the --connections"
+        );
+        ensure!(
+            self.miss_ratio + self.viral <= 1.0,
+            "--miss-ratio and --viral add up to more than 1"
+        );
+        Ok(())
+    }
+
+    fn keys(&self) -> anyhow::Result<Keys> {
+        let read = |path: &Path| anyhow::Ok(Replay::read(BufReader::new(File::open(path)?))?);
+        let replay = (self.replay.as_ref())
+            .map(|path| read(path).with_context(|| format!("cannot replay {}", path.display())))
+            .transpose()?;
+        if let Some(skipped @ 1..) = replay.as_ref().map(Replay::skipped) {
+            tracing::warn!("skipped {skipped} lines of the log that hold no GET or HEAD request");
+        }
+        Ok(Keys {
+            zipf: self.zipf,
+            miss_ratio: self.miss_ratio,
+            viral: self.viral,
+            replay,
+            seed: self.seed,
+        })
+    }
+}
+
+/// The first signal ends the run in order, with its report and its cleanup. A second ends it at once.
+fn stop_on_signal() -> anyhow::Result<()> {
+    let runtime = super::loader::runtime()?;
+    let first = {
+        let _inside = runtime.enter();
+        signals::stop_requested()?
+    };
+    std::thread::spawn(move || {
+        runtime.block_on(async {
+            first.await;
+            STOP.store(true, Relaxed);
+            if let Ok(second) = signals::stop_requested() {
+                second.await;
+                std::process::exit(1);
+            }
+        });
+    });
+    Ok(())
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+fn parse_share(text: &str) -> anyhow::Result<f64> {
+    parse_up_to(text, 1.0)
+}
+
+fn parse_up_to(text: &str, most: f64) -> anyhow::Result<f64> {
+    let number = text
+        .parse()
+        .ok()
+        .filter(|number| (0.0..=most).contains(number));
+    number.with_context(|| format!("it must be a number from 0 to {most}"))
+}

@@ -1,0 +1,74 @@
+//! The flags that `loadtest` and `verify` share: a server, and the links that it should have.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::ensure;
+use carom_loadtest::{DURATION_MAX, Links, Server, Trust};
+use clap::builder::RangedU64ValueParser;
+
+use crate::link_file::LinkFileArgs;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct TargetArgs {
+    /// The server, such as http://127.0.0.1:8080
+    url: String,
+    /// The links that the server should have; - is standard input
+    #[arg(long, value_name = "FILE")]
+    links: PathBuf,
+    /// How long to wait for an answer
+    #[arg(long, default_value = "5s", value_name = "DURATION", value_parser = parse_span)]
+    pub(crate) timeout: Duration,
+    /// Trust the certificates in this PEM file, in place of the system's
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// Accept any certificate
+    #[arg(long, conflicts_with = "ca")]
+    insecure: bool,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    pub(crate) json: bool,
+    #[command(flatten)]
+    link_file: LinkFileArgs,
+}
+
+impl TargetArgs {
+    /// The server is tried first, since that takes no time and the file may.
+    pub(crate) fn open(&self) -> anyhow::Result<(Server, Links)> {
+        let server = self.reach(&self.url)?;
+        let mut links = Links::default();
+        self.link_file
+            .read(&self.links, |link| links.insert(link.view()))?;
+        Ok((server, links))
+    }
+
+    pub(super) fn reach(&self, url: &str) -> anyhow::Result<Server> {
+        let trust = match &self.ca {
+            Some(path) => Trust::File(path.clone()),
+            None if self.insecure => Trust::Anyone,
+            None => Trust::System,
+        };
+        Ok(Server::reach(url, &trust, self.timeout)?)
+    }
+}
+
+pub(crate) fn up_to(most: usize) -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=most as u64)
+}
+
+pub(super) fn parse_span_or_zero(text: &str) -> anyhow::Result<Duration> {
+    let span = humantime::parse_duration(text)?;
+    ensure!(
+        span <= DURATION_MAX,
+        "the most is {}",
+        humantime::format_duration(DURATION_MAX)
+    );
+    Ok(span)
+}
+
+pub(super) fn parse_span(text: &str) -> anyhow::Result<Duration> {
+    let span = parse_span_or_zero(text)?;
+    ensure!(!span.is_zero(), "it must be more than zero");
+    Ok(span)
+}
