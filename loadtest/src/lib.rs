@@ -24,7 +24,7 @@ pub use error::Error;
 pub use keys::Keys;
 pub use links::Links;
 pub use replay::Replay;
-pub use report::Report;
+pub use report::{Html, Report};
 pub use run::{
     CONNECTIONS_MAX, DURATION_MAX, PIPELINE_MAX, Plan, Progress, RATE_MAX, Run, THREADS_MAX, Watch,
     run,

@@ -1,6 +1,8 @@
 //! The result of a run. Its JSON holds all that the summary and the HTML report show.
 
+mod chart;
 mod hdr_log;
+mod html;
 mod summary;
 
 use std::collections::BTreeMap;
@@ -12,6 +14,7 @@ use crate::generator::Part;
 use crate::run::Timeline;
 use crate::tally::{Faults, Histogram, histogram, sum};
 use crate::{Difference, Error, Plan};
+pub use html::Html;
 use summary::Micros;
 
 /// The version of the JSON that this build writes, and the newest that it reads.

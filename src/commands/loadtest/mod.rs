@@ -11,7 +11,8 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use carom_loadtest::{
-    CONNECTIONS_MAX, Keys, PIPELINE_MAX, Plan, Progress, RATE_MAX, Replay, THREADS_MAX, Watch,
+    CONNECTIONS_MAX, Html, Keys, PIPELINE_MAX, Plan, Progress, RATE_MAX, Replay, Report,
+    THREADS_MAX, Watch,
 };
 use clap::error::ErrorKind;
 use indicatif::ProgressBar;
@@ -80,6 +81,17 @@ pub(crate) struct Args {
     /// Write an HdrHistogram interval log, in nanoseconds
     #[arg(long, help_heading = "Reports", value_name = "FILE")]
     hdr_log: Option<PathBuf>,
+    /// Write a page with plots, which needs no other file
+    #[arg(long, help_heading = "Reports", value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Lay an earlier run's --json output beside this run in --html; repeat it for more
+    #[arg(
+        long,
+        help_heading = "Reports",
+        value_name = "RUN.json",
+        requires = "html"
+    )]
+    compare: Vec<PathBuf>,
     #[command(flatten)]
     changes: ChangeArgs,
     #[command(flatten)]
@@ -91,13 +103,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         clap::Error::raw(ErrorKind::ArgumentConflict, format!("{cause}\n")).exit();
     }
     // A path that cannot be written shows now, not after the run.
-    for path in [&args.hdr_log].into_iter().flatten() {
+    for path in [&args.hdr_log, &args.html].into_iter().flatten() {
         File::options()
             .append(true)
             .create(true)
             .open(path)
             .with_context(|| cannot_write(path))?;
     }
+    let mut reports = args.earlier_reports()?;
     let keys = args.keys()?;
     let (server, links) = args.target.open()?;
     let changes = args.changes.prepare(&args.target, &server, &links)?;
@@ -141,6 +154,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         run.write_hdr_log(&mut log)?;
         fs::write(path, log).with_context(|| cannot_write(path))?;
     }
+    if let Some(path) = &args.html {
+        reports.insert(0, run.report.clone());
+        fs::write(path, Html(&reports).to_string()).with_context(|| cannot_write(path))?;
+    }
     if let Some(cause) = run.report.failure(args.max_p99) {
         bail!(cause);
     }
@@ -159,6 +176,15 @@ impl Args {
             "--miss-ratio and --viral add up to more than 1"
         );
         Ok(())
+    }
+
+    fn earlier_reports(&self) -> anyhow::Result<Vec<Report>> {
+        let read = |path: &Path| anyhow::Ok(Report::from_json(&fs::read(path)?)?);
+        (self.compare.iter())
+            .map(|path| {
+                read(path).with_context(|| format!("cannot compare with {}", path.display()))
+            })
+            .collect()
     }
 
     fn keys(&self) -> anyhow::Result<Keys> {
