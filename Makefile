@@ -1,16 +1,17 @@
 # Flags for `carom up`, as in: make run ARGS='--listen 127.0.0.1:9000'
 ARGS ?=
 
-# Where rustup puts cargo, for a shell that was opened before it did.
-export PATH := $(PATH):$(HOME)/.cargo/bin
+# Where rustup puts cargo, for a shell that was opened before it did, and where Debian puts nginx.
+export PATH := $(PATH):$(HOME)/.cargo/bin:/usr/sbin
 
-.PHONY: help run build test lint
+.PHONY: help run build test lint bench
 
 help:
 	@echo 'make run     build carom and start it with example links'
 	@echo 'make build   build target/release/carom'
 	@echo 'make test    run the tests'
 	@echo 'make lint    run rustfmt, clippy and shellcheck'
+	@echo 'make bench   measure carom beside nginx and HAProxy, and rewrite docs/performance.md'
 
 run:
 	@scripts/setup.sh rust postgres
@@ -30,3 +31,11 @@ lint:
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --no-default-features --locked -- -D warnings
 	shellcheck .ci/run scripts/*.sh
+
+# docs/performance.md explains the variables, as in: make bench ONLY=latency ROUNDS=1
+bench:
+	@scripts/setup.sh rust postgres nginx haproxy
+	cargo bench --locked --bench compare --bench micro --no-run
+	cargo bench --locked --bench compare -- $(strip \
+		$(ONLY:%=--only %) $(ROUNDS:%=--rounds %) $(SECONDS:%=--seconds %) \
+		$(LINKS:%=--links %) $(IMPORT_LINKS:%=--import-links %) $(PAGE:%=--page %))

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure that the named tools are here: rust, postgres, curl, shellcheck.
+# Makes sure that the named tools are here: rust, postgres, curl, shellcheck, nginx, haproxy.
 # Installs a missing package, after asking if there is a terminal. For Rust it only gives advice.
 set -eu
 
@@ -72,6 +72,8 @@ for tool in "$@"; do
         postgres) has_postgres || install_package Postgres postgresql postgresql-server postgresql postgresql ;;
         curl) has curl || install_package curl curl curl curl curl ;;
         shellcheck) has shellcheck || install_package ShellCheck shellcheck ShellCheck shellcheck shellcheck ;;
+        nginx) [ -n "${NGINX_BIN:-}" ] || has nginx || install_package nginx nginx nginx nginx nginx ;;
+        haproxy) [ -n "${HAPROXY_BIN:-}" ] || has haproxy || install_package HAProxy haproxy haproxy haproxy haproxy ;;
         *) fail "unknown tool: $tool" ;;
     esac
 done

@@ -1,0 +1,38 @@
+//! The least that a server can do: one fixed redirect for each read, unparsed. It runs as a child of
+//! this program, and is only right for requests that come one at a time on a kept connection.
+
+use std::net::SocketAddr;
+
+use monoio::io::{AsyncReadRent, AsyncWriteRentExt};
+use monoio::net::{TcpListener, TcpStream};
+use monoio::{FusionDriver, RuntimeBuilder};
+
+/// As long as the mean target.
+pub(crate) const TARGET: &str =
+    "https://garden1234.example/review/1234567890/autumn-kitchen-guide?utm_source=newsletter1";
+
+pub(crate) fn serve(address: SocketAddr) {
+    let answer = format!("HTTP/1.1 302 Found\r\nLocation: {TARGET}\r\nContent-Length: 0\r\n\r\n");
+    let answer = &*answer.into_bytes().leak();
+    let mut runtime = RuntimeBuilder::<FusionDriver>::new().build().unwrap();
+    runtime.block_on(async {
+        let listener = TcpListener::bind(address).unwrap();
+        loop {
+            let (socket, _) = listener.accept().await.unwrap();
+            monoio::spawn(repeat(answer, socket));
+        }
+    });
+}
+
+async fn repeat(answer: &'static [u8], mut socket: TcpStream) -> std::io::Result<()> {
+    socket.set_nodelay(true)?;
+    let mut buffer = Vec::with_capacity(1024);
+    loop {
+        let read;
+        (read, buffer) = socket.read(buffer).await;
+        if read? == 0 {
+            return Ok(());
+        }
+        socket.write_all(answer).await.0?;
+    }
+}

@@ -1,0 +1,81 @@
+//! The tests' tools for real processes, with a Postgres that writes to the disk as a real one does.
+
+#![allow(dead_code, reason = "the tests use the rest of these files")]
+
+#[path = "../../../tests/harness/address.rs"]
+mod address;
+#[path = "../../../src/up/child.rs"]
+mod child;
+#[path = "../../../tests/harness/client.rs"]
+mod client;
+#[path = "../../../src/up/postgres/mod.rs"]
+mod cluster;
+#[path = "../../../tests/harness/command.rs"]
+mod command;
+#[path = "../../../tests/harness/connection.rs"]
+mod connection;
+#[path = "../../../tests/harness/files.rs"]
+mod files;
+#[path = "../../../tests/harness/process.rs"]
+mod process;
+#[path = "../../../tests/harness/response.rs"]
+mod response;
+#[path = "../../../tests/harness/servers.rs"]
+mod servers;
+#[path = "../../../tests/harness/wait.rs"]
+mod wait;
+
+use std::env;
+use std::path::PathBuf;
+use std::process::Command;
+
+pub(crate) use nix::sys::signal::Signal;
+
+pub(crate) use address::free_address;
+pub(crate) use client::Client;
+pub(crate) use command::{carom, finish, run};
+pub(crate) use connection::{Connection, get};
+pub(crate) use files::{Folder, stream};
+pub(crate) use process::Process;
+pub(crate) use response::Response;
+pub(crate) use servers::{Loader, Origin, Proxy, TOKEN};
+pub(crate) use wait::{PATIENCE, eventually, eventually_some};
+
+use cluster::{Cluster, LAST_SIGNAL};
+
+/// A new database with the settings of `carom up`.
+pub(crate) struct Postgres {
+    process: Process,
+    cluster: Cluster,
+    folder: Folder,
+}
+
+impl Postgres {
+    pub(crate) fn start() -> Self {
+        let folder = Folder::new();
+        let bin = env::var_os("CAROM_POSTGRES_BIN").map(PathBuf::from);
+        let cluster = Cluster::open(&folder.root().join("postgres"), bin.as_deref()).unwrap();
+        let process = Process::spawn_once(cluster.server().unwrap(), LAST_SIGNAL);
+        eventually("Postgres is ready", || cluster.is_ready(process.pid()));
+        Self {
+            process,
+            cluster,
+            folder,
+        }
+    }
+
+    pub(crate) fn url(&self) -> String {
+        self.cluster.url()
+    }
+
+    pub(crate) fn version(&self) -> String {
+        let mut client = postgres::Client::connect(&self.url(), postgres::NoTls).unwrap();
+        let row = client.query_one("SHOW server_version", &[]).unwrap();
+        row.get::<_, &str>(0).split(' ').take(1).collect()
+    }
+}
+
+/// Starts a server whose workers would outlive a SIGKILL of their master.
+pub(crate) fn spawn_master(command: Command) -> Process {
+    Process::spawn_once(command, Signal::SIGTERM)
+}

@@ -1,0 +1,68 @@
+//! The machine: what it is, where a process runs, and what /proc says that it used.
+
+use std::fs;
+use std::process::Command;
+
+pub(crate) const SERVER_CORE: &str = "0";
+pub(crate) const LOAD_CORE: &str = "1";
+
+/// The same command, with all its threads and children kept to `core`.
+pub(crate) fn on_core(core: &str, command: &Command) -> Command {
+    let mut pinned = Command::new("taskset");
+    pinned.args(["-c", core]).arg(command.get_program()).args(command.get_args());
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => pinned.env(name, value),
+            None => pinned.env_remove(name),
+        };
+    }
+    pinned
+}
+
+pub(crate) fn describe() -> String {
+    let cores = std::thread::available_parallelism().unwrap();
+    let model = field("/proc/cpuinfo", "model name").unwrap_or(std::env::consts::ARCH.into());
+    let memory = bytes("/proc/meminfo", "MemTotal") / f64::from(1 << 30);
+    let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
+    let kernel = release.trim().split('-').next().unwrap();
+    format!("{cores} cores of {model}, {memory:.0} GiB, Linux {kernel}")
+}
+
+pub(crate) fn children(pid: u32) -> Vec<u32> {
+    let processes = fs::read_dir("/proc").unwrap();
+    let pids = processes.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let parent = Some(pid.to_string());
+    pids.filter(|each| field(&format!("/proc/{each}/status"), "PPid") == parent).collect()
+}
+
+/// Time on a CPU so far, in user and kernel mode, of every thread of a process and its children.
+pub(crate) fn cpu_microseconds(pid: u32) -> f64 {
+    let threads = family(pid).flat_map(|pid| fs::read_dir(format!("/proc/{pid}/task")).unwrap());
+    let nanoseconds = threads.filter_map(|thread| {
+        let schedstat = fs::read_to_string(thread.ok()?.path().join("schedstat")).ok()?;
+        schedstat.split(' ').next()?.parse::<f64>().ok()
+    });
+    nanoseconds.sum::<f64>() / 1e3
+}
+
+/// Of the largest among a process and its children, since nginx's worker shares its master's pages.
+pub(crate) fn resident_bytes(pid: u32) -> f64 {
+    let sizes = family(pid).map(|pid| bytes(&format!("/proc/{pid}/smaps_rollup"), "Rss"));
+    sizes.fold(0.0, f64::max)
+}
+
+fn family(pid: u32) -> impl Iterator<Item = u32> {
+    children(pid).into_iter().chain([pid])
+}
+
+fn bytes(file: &str, name: &str) -> f64 {
+    let value = field(file, name).unwrap_or_else(|| panic!("{file} has no {name}"));
+    value.trim_end_matches(" kB").parse::<f64>().unwrap() * 1024.0
+}
+
+fn field(file: &str, name: &str) -> Option<String> {
+    let text = fs::read_to_string(file).ok()?;
+    let mut fields = text.lines().filter_map(|line| line.split_once(':'));
+    let (_, value) = fields.find(|(each, _)| each.trim() == name)?;
+    Some(value.trim().to_owned())
+}
