@@ -9,7 +9,7 @@ use monoio::{FusionDriver, RuntimeBuilder};
 
 /// As long as the mean target.
 pub(crate) const TARGET: &str =
-    "https://garden1234.example/review/1234567890/autumn-kitchen-guide?utm_source=newsletter1";
+    "https://garden1234.example/review/123456789/autumn-kitchen-guide?utm_source=newsletter";
 
 pub(crate) fn serve(address: SocketAddr) {
     let answer = format!("HTTP/1.1 302 Found\r\nLocation: {TARGET}\r\nContent-Length: 0\r\n\r\n");

@@ -15,7 +15,10 @@ pub(crate) type Shape = (&'static str, &'static [&'static str]);
 pub(crate) const ZIPF: Shape = ("Kept alive, Zipf", &["--zipf", "1"]);
 pub(crate) const UNIFORM: Shape = ("Kept alive, uniform", &["--zipf", "0"]);
 pub(crate) const PIPELINED: Shape = ("Pipelined ×16", &["--zipf", "1", "--pipeline", "16"]);
-pub(crate) const PER_CLICK: Shape = ("A connection a click", &["--zipf", "1", "--connection-per-click"]);
+pub(crate) const PER_CLICK: Shape = (
+    "A connection a click",
+    &["--zipf", "1", "--connection-per-click"],
+);
 
 #[derive(Deserialize, Debug)]
 pub(crate) struct Outcome {
@@ -41,7 +44,13 @@ pub(crate) struct Load(Process);
 
 impl Load {
     /// Open loop, with Zipf keys.
-    pub(crate) fn at_rate(server: &Server, rate: f64, seconds: f64, seed: u8, args: &[&str]) -> Self {
+    pub(crate) fn at_rate(
+        server: &Server,
+        rate: f64,
+        seconds: f64,
+        seed: u8,
+        args: &[&str],
+    ) -> Self {
         let rate = format!("{rate:.0}");
         let pace = ["--rate", &rate, "--warmup", WARM_UP];
         Self::start(server, seconds, seed, &[ZIPF.1, &pace, args].concat())
@@ -49,13 +58,24 @@ impl Load {
 
     /// With no warm-up, so that the outcome counts all that the server was asked.
     pub(crate) fn closed(server: &Server, shape: Shape, seconds: f64, seed: u8) -> Self {
-        Self::start(server, seconds, seed, &[shape.1, &["--warmup", "0s"]].concat())
+        Self::start(
+            server,
+            seconds,
+            seed,
+            &[shape.1, &["--warmup", "0s"]].concat(),
+        )
     }
 
     fn start(server: &Server, seconds: f64, seed: u8, args: &[&str]) -> Self {
         let mut command = harness::carom(&["loadtest", &format!("http://{}", server.address)]);
         command
-            .args(["--json", "--links", &server.links, "--connections", CONNECTIONS])
+            .args([
+                "--json",
+                "--links",
+                &server.links,
+                "--connections",
+                CONNECTIONS,
+            ])
             .args(["--duration", &format!("{:.0}ms", seconds * 1e3)])
             .args(["--seed", &seed.to_string()])
             .args(args)
@@ -69,14 +89,20 @@ impl Load {
 
     pub(crate) fn finish(mut self) -> Outcome {
         let outcome = self.finish_despite_errors();
-        assert!(outcome.errors == 0 && self.0.wait().success(), "the load failed: {outcome:?}");
+        assert!(
+            outcome.errors == 0 && self.0.wait().success(),
+            "the load failed: {outcome:?}"
+        );
         outcome
     }
 
     pub(crate) fn finish_despite_errors(&mut self) -> Outcome {
         self.0.wait();
         let outcome: Outcome = serde_json::from_str(&self.0.stdout()).expect("loadtest's JSON");
-        assert!(outcome.wrong == 0 && outcome.requests > 0, "wrong answers or none: {outcome:?}");
+        assert!(
+            outcome.wrong == 0 && outcome.requests > 0,
+            "wrong answers or none: {outcome:?}"
+        );
         outcome
     }
 }
@@ -97,9 +123,25 @@ pub(crate) fn typical(rounds: &[Outcome], figure: impl Fn(&Latency) -> f64) -> f
 /// p50, p99, p99.9 and the maximum, and in how many rounds the generator could not keep up.
 pub(crate) fn latency_cells(rounds: &[Outcome]) -> [String; 5] {
     let cell = |figure: fn(&Latency) -> f64| crate::report::whole(typical(rounds, figure));
-    let behind = rounds.iter().filter(|round| round.generator_saturated).count();
+    let behind = rounds
+        .iter()
+        .filter(|round| round.generator_saturated)
+        .count();
     let behind = format!("{behind} of {}", rounds.len());
-    [cell(|it| it.p50), cell(|it| it.p99), cell(|it| it.p999), cell(|it| it.max), behind]
+    [
+        cell(|it| it.p50),
+        cell(|it| it.p99),
+        cell(|it| it.p999),
+        cell(|it| it.max),
+        behind,
+    ]
 }
 
-pub(crate) const LATENCY_HEAD: [&str; 6] = ["Microseconds", "p50", "p99", "p99.9", "max", "Generator saturated"];
+pub(crate) const LATENCY_HEAD: [&str; 6] = [
+    "Microseconds",
+    "p50",
+    "p99",
+    "p99.9",
+    "max",
+    "Generator saturated",
+];

@@ -9,7 +9,10 @@ pub(crate) const LOAD_CORE: &str = "1";
 /// The same command, with all its threads and children kept to `core`.
 pub(crate) fn on_core(core: &str, command: &Command) -> Command {
     let mut pinned = Command::new("taskset");
-    pinned.args(["-c", core]).arg(command.get_program()).args(command.get_args());
+    pinned
+        .args(["-c", core])
+        .arg(command.get_program())
+        .args(command.get_args());
     for (name, value) in command.get_envs() {
         match value {
             Some(value) => pinned.env(name, value),
@@ -32,7 +35,8 @@ pub(crate) fn children(pid: u32) -> Vec<u32> {
     let processes = fs::read_dir("/proc").unwrap();
     let pids = processes.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     let parent = Some(pid.to_string());
-    pids.filter(|each| field(&format!("/proc/{each}/status"), "PPid") == parent).collect()
+    pids.filter(|each| field(&format!("/proc/{each}/status"), "PPid") == parent)
+        .collect()
 }
 
 /// Time on a CPU so far, in user and kernel mode, of every thread of a process and its children.

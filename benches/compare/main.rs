@@ -68,7 +68,11 @@ fn main() {
         folder: Folder::new(),
     };
     let Options { only, page, .. } = &bench.options;
-    let footnote = format!("carom {} on {}.", env!("CARGO_PKG_VERSION"), machine::describe());
+    let footnote = format!(
+        "carom {} on {}.",
+        env!("CARGO_PKG_VERSION"),
+        machine::describe()
+    );
     for (name, measure) in sections::ALL {
         if !only.is_empty() && !only.iter().any(|wanted| wanted == name) {
             continue;
@@ -102,13 +106,18 @@ impl Bench {
 
     /// carom's link file of the first `count` links.
     fn csv(&self, count: u64) -> String {
-        self.file(&format!("{count}.csv"), |file| links::write_csv(file, 0..count, |link| link))
+        self.file(&format!("{count}.csv"), |file| {
+            links::write_csv(file, 0..count, |link| link)
+        })
     }
 
     /// How much a section measured, for its first line.
     fn sizes(&self, seconds: f64) -> String {
         let Options { rounds, links, .. } = self.options;
-        format!("{rounds} × {seconds} s on {} links", report::whole(links as f64))
+        format!(
+            "{rounds} × {seconds} s on {} links",
+            report::whole(links as f64)
+        )
     }
 
     /// Measures each subject once a round, each round starting one further on, so that drift in the
@@ -130,6 +139,15 @@ impl Bench {
 }
 
 fn parse_seconds(text: &str) -> Result<f64, String> {
-    let seconds = text.parse().ok().filter(|seconds| SECONDS.contains(seconds));
-    seconds.ok_or_else(|| format!("give a number from {} to {}", SECONDS.start(), SECONDS.end()))
+    let seconds = text
+        .parse()
+        .ok()
+        .filter(|seconds| SECONDS.contains(seconds));
+    seconds.ok_or_else(|| {
+        format!(
+            "give a number from {} to {}",
+            SECONDS.start(),
+            SECONDS.end()
+        )
+    })
 }

@@ -8,7 +8,11 @@ use plotters::prelude::*;
 use crate::report::whole;
 
 /// Distinct also to the colour-blind.
-const COLOURS: [RGBColor; 3] = [RGBColor(0, 114, 178), RGBColor(0, 158, 115), RGBColor(213, 94, 0)];
+const COLOURS: [RGBColor; 3] = [
+    RGBColor(0, 114, 178),
+    RGBColor(0, 158, 115),
+    RGBColor(213, 94, 0),
+];
 const FONT: &str = "sans-serif";
 
 /// Named lines over evenly spaced steps, on a logarithmic scale.
@@ -26,11 +30,19 @@ impl Plot<'_> {
         let folder = page.with_extension("");
         fs::create_dir_all(&folder).unwrap();
         self.draw(&folder.join(format!("{name}.svg"))).unwrap();
-        format!("![{}]({}/{name}.svg)", self.title, folder.file_name().unwrap().display())
+        format!(
+            "![{}]({}/{name}.svg)",
+            self.title,
+            folder.file_name().unwrap().display()
+        )
     }
 
     fn draw(&self, file: &Path) -> anyhow::Result<()> {
-        let values = || self.lines.iter().flat_map(|(_, values)| values.iter().copied());
+        let values = || {
+            self.lines
+                .iter()
+                .flat_map(|(_, values)| values.iter().copied())
+        };
         let low = 10f64.powf(values().fold(f64::MAX, f64::min).log10().floor());
         let high = 10f64.powf(values().fold(0.0, f64::max).log10().floor() + 1.0);
         let area = SVGBackend::new(file, (720, 380)).into_drawing_area();

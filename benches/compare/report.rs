@@ -27,7 +27,10 @@ impl Report {
             format!("| {} |", head.join(" | ")),
             format!("|---|{}", "--:|".repeat(head.len() - 1)),
         ];
-        lines.extend(rows.into_iter().map(|row| format!("| {} |", row.join(" | "))));
+        lines.extend(
+            rows.into_iter()
+                .map(|row| format!("| {} |", row.join(" | "))),
+        );
         self.paragraph(lines.join("\n"));
     }
 
@@ -38,7 +41,12 @@ impl Report {
             Target::AtMost(most) => (format!("at most {most}×"), ratio <= most),
         };
         let verdict = if met { "met" } else { "**missed**" };
-        self.verdicts.push(vec![what.into(), format!("{ratio:.2}×"), bound, verdict.into()]);
+        self.verdicts.push(vec![
+            what.into(),
+            format!("{ratio:.2}×"),
+            bound,
+            verdict.into(),
+        ]);
     }
 
     pub(crate) fn finish(mut self, footnote: &str) -> String {
@@ -55,7 +63,10 @@ impl Report {
 pub(crate) fn surroundings(page: &Path, section: &str) -> (String, String) {
     let name = page.display();
     let text = fs::read_to_string(page).unwrap_or_else(|error| panic!("{name}: {error}"));
-    let (begin, end) = (format!("<!-- begin {section} -->"), format!("<!-- end {section} -->"));
+    let (begin, end) = (
+        format!("<!-- begin {section} -->"),
+        format!("<!-- end {section} -->"),
+    );
     let parts = (text.split_once(&begin))
         .and_then(|(before, rest)| Some((before, rest.split_once(&end)?.1)));
     let (before, after) = parts.unwrap_or_else(|| panic!("{name} lacks {begin} and then {end}"));

@@ -69,7 +69,10 @@ impl Server {
     pub(crate) fn start(bench: &Bench, kind: Kind, count: u64, args: &[&str]) -> Self {
         let (address, admin) = (free_address(), free_address());
         let expected = |link| match kind {
-            Kind::Floor => Link { target: floor::TARGET.into(), ..link },
+            Kind::Floor => Link {
+                target: floor::TARGET.into(),
+                ..link
+            },
             _ => link,
         };
         let links = match kind {
@@ -86,17 +89,29 @@ impl Server {
                 .replace("@ADDRESS@", &address.to_string())
                 .replace("@FOLDER@", &bench.path(""))
                 .replace("@HASH_SIZE@", &(count * 4).to_string());
-            bench.folder.write(&format!("{}.conf", address.port()), text)
+            bench
+                .folder
+                .write(&format!("{}.conf", address.port()), text)
         };
         let mut command = kind.program();
         match kind {
             Kind::Carom => command
                 .args(["--workers", "1", "--links", &links])
-                .args(["--listen", &address.to_string(), "--admin", &admin.to_string()])
+                .args([
+                    "--listen",
+                    &address.to_string(),
+                    "--admin",
+                    &admin.to_string(),
+                ])
                 .env("CAROM_TOKEN", TOKEN),
             Kind::Nginx => {
                 let line = |Link { path, target }| format!("{path} \"{target}\";");
-                command.args(["-e", "stderr", "-c", &configure(include_str!("nginx.conf"), line)])
+                command.args([
+                    "-e",
+                    "stderr",
+                    "-c",
+                    &configure(include_str!("nginx.conf"), line),
+                ])
             }
             Kind::Haproxy => {
                 let line = |Link { path, target }| format!("{path} {target}");
@@ -139,7 +154,10 @@ impl Server {
             harness::finish(on_core(SERVER_CORE, push.env("CAROM_TOKEN", TOKEN))).success();
             return;
         }
-        assert!(self.kind == Kind::Nginx, "only carom and nginx are reloaded");
+        assert!(
+            self.kind == Kind::Nginx,
+            "only carom and nginx are reloaded"
+        );
         let pid = self.process.pid();
         let old = machine::children(pid);
         self.process.signal(harness::Signal::SIGHUP);

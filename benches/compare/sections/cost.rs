@@ -32,7 +32,8 @@ pub(super) fn run(bench: &Bench, report: &mut Report) {
             start_seconds: server.start_seconds,
             resident_bytes: server.resident_bytes(),
             cpu: ROWS.map(|(shape, _, floors)| {
-                (kind != Kind::Floor || floors.is_some()).then(|| load::cpu(&server, shape, seconds, seed))
+                (kind != Kind::Floor || floors.is_some())
+                    .then(|| load::cpu(&server, shape, seconds, seed))
             }),
         }
     });
@@ -46,30 +47,49 @@ pub(super) fn run(bench: &Bench, report: &mut Report) {
     report_cpu(report, &turns, &kinds.map(Kind::name));
 
     let empty = RIVALS.map(|kind| Server::start(bench, kind, 1, &[]).resident_bytes());
-    let over_rivals = |figure: fn(&Turn) -> f64| [0, 1, 2].map(|rival| median(turns[rival].iter().map(figure)));
-    let (full, start) = (over_rivals(|turn| turn.resident_bytes), over_rivals(|turn| turn.start_seconds));
+    let over_rivals =
+        |figure: fn(&Turn) -> f64| [0, 1, 2].map(|rival| median(turns[rival].iter().map(figure)));
+    let (full, start) = (
+        over_rivals(|turn| turn.resident_bytes),
+        over_rivals(|turn| turn.start_seconds),
+    );
     let a_link = [0, 1, 2].map(|rival| (full[rival] - empty[rival]) / count as f64);
     report.table(
         &[&[""], &RIVALS.map(Kind::name)[..]].concat(),
         [
             row("Bytes a link", a_link.map(whole)),
-            row("An empty process, MB", empty.map(|bytes| format!("{:.1}", bytes / 1e6))),
-            row("Start, seconds", start.map(|seconds| format!("{seconds:.2}"))),
+            row(
+                "An empty process, MB",
+                empty.map(|bytes| format!("{:.1}", bytes / 1e6)),
+            ),
+            row(
+                "Start, seconds",
+                start.map(|seconds| format!("{seconds:.2}")),
+            ),
         ],
     );
     let what = format!("Bytes a link ÷ (the target's + {BYTES_BEYOND_TARGET})");
-    report.judge(what, a_link[0] / (target_bytes + BYTES_BEYOND_TARGET), Target::AtMost(1.0));
+    report.judge(
+        what,
+        a_link[0] / (target_bytes + BYTES_BEYOND_TARGET),
+        Target::AtMost(1.0),
+    );
     let what = format!("An empty process ÷ {EMPTY_MEGABYTES} MB");
     report.judge(what, empty[0] / 1e6 / EMPTY_MEGABYTES, Target::AtMost(1.0));
     let lead = start[1].min(start[2]) / start[0];
-    report.judge("Start: the faster peer ÷ carom", lead, Target::AtLeast(START_LEAD));
+    report.judge(
+        "Start: the faster peer ÷ carom",
+        lead,
+        Target::AtLeast(START_LEAD),
+    );
 }
 
 fn report_cpu(report: &mut Report, turns: &[Vec<Turn>; 4], names: &[&str]) {
     let mut rows = Vec::new();
     for (index, ((name, _), lead, floors)) in ROWS.into_iter().enumerate() {
-        let costs: [Vec<f64>; 4] =
-            turns.each_ref().map(|turns| turns.iter().filter_map(|turn| turn.cpu[index]).collect());
+        let costs: [Vec<f64>; 4] = turns
+            .each_ref()
+            .map(|turns| turns.iter().filter_map(|turn| turn.cpu[index]).collect());
         let cell = |costs: Vec<f64>| match costs.is_empty() {
             true => String::new(),
             false => spread(costs),
@@ -77,9 +97,17 @@ fn report_cpu(report: &mut Report, turns: &[Vec<Turn>; 4], names: &[&str]) {
         rows.push(row(name, costs.clone().map(cell)));
         let [carom, nginx, haproxy, floor] = costs;
         let (carom, peer) = (median(carom), median(nginx).min(median(haproxy)));
-        report.judge(format!("{name}: the faster peer ÷ carom"), peer / carom, Target::AtLeast(lead));
+        report.judge(
+            format!("{name}: the faster peer ÷ carom"),
+            peer / carom,
+            Target::AtLeast(lead),
+        );
         if let Some(most) = floors {
-            report.judge(format!("{name}: carom ÷ the floor"), carom / median(floor), Target::AtMost(most));
+            report.judge(
+                format!("{name}: carom ÷ the floor"),
+                carom / median(floor),
+                Target::AtMost(most),
+            );
         }
     }
     report.table(&[&["CPU a redirect, µs"], names].concat(), rows);

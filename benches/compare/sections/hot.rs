@@ -10,21 +10,42 @@ const RUNS: f64 = 0.5;
 
 pub(super) fn run(bench: &Bench, report: &mut Report) {
     let seconds = bench.options.seconds * RUNS;
-    let start = |count| Server::start(bench, Kind::Carom, bench.options.links, &["--hot-links", count]);
+    let start = |count| {
+        Server::start(
+            bench,
+            Kind::Carom,
+            bench.options.links,
+            &["--hot-links", count],
+        )
+    };
     let servers = COUNTS.map(start);
     // The pipelined runs come first, since they fill the copies within milliseconds.
-    let costs = [PIPELINED, ZIPF]
-        .map(|shape| bench.interleave(&servers, |server, seed| load::cpu(server, shape, seconds, seed)));
+    let costs = [PIPELINED, ZIPF].map(|shape| {
+        bench.interleave(&servers, |server, seed| {
+            load::cpu(server, shape, seconds, seed)
+        })
+    });
     report.paragraph(format!("{}. CPU a redirect, in µs.", bench.sizes(seconds)));
     report.table(
-        &["`--hot-links`", "Hits on a copy", PIPELINED.0, "÷ none", ZIPF.0, "÷ none"],
-        COUNTS.iter().zip(&servers).enumerate().map(|(index, (count, server))| {
-            let cells = costs.iter().flat_map(|costs| {
-                let ratio = median(costs[index].clone()) / median(costs[0].clone());
-                [spread(costs[index].clone()), format!("{ratio:.2}×")]
-            });
-            row(*count, [hit_share(server)].into_iter().chain(cells))
-        }),
+        &[
+            "`--hot-links`",
+            "Hits on a copy",
+            PIPELINED.0,
+            "÷ none",
+            ZIPF.0,
+            "÷ none",
+        ],
+        COUNTS
+            .iter()
+            .zip(&servers)
+            .enumerate()
+            .map(|(index, (count, server))| {
+                let cells = costs.iter().flat_map(|costs| {
+                    let ratio = median(costs[index].clone()) / median(costs[0].clone());
+                    [spread(costs[index].clone()), format!("{ratio:.2}×")]
+                });
+                row(*count, [hit_share(server)].into_iter().chain(cells))
+            }),
     );
 }
 

@@ -23,7 +23,9 @@ pub(super) fn run(bench: &Bench, report: &mut Report) {
     let seconds = bench.options.seconds * RUNS;
     let servers = RIVALS.map(|kind| Server::start(bench, kind, bench.options.links, &[]));
     let [rates] = bench.interleave(&[&servers[1]], |nginx, seed| {
-        Load::closed(nginx, ZIPF, bench.options.seconds, seed).finish().rate
+        Load::closed(nginx, ZIPF, bench.options.seconds, seed)
+            .finish()
+            .rate
     });
     let highest = median(rates);
     report.paragraph(format!(
@@ -34,14 +36,20 @@ pub(super) fn run(bench: &Bench, report: &mut Report) {
         whole(highest),
         SHARE_OF_NGINX * 100.0,
     ));
-    for (file, rate) in [("latency-modest", MODEST_RATE), ("latency-high", highest * SHARE_OF_NGINX)] {
+    for (file, rate) in [
+        ("latency-modest", MODEST_RATE),
+        ("latency-high", highest * SHARE_OF_NGINX),
+    ] {
         let results = bench.interleave(&servers, |server, seed| {
             Load::at_rate(server, rate, seconds, seed, &[]).finish()
         });
         let title = format!("{} requests a second", whole(rate));
         let named = || RIVALS.iter().map(|kind| kind.name()).zip(&results);
         report.paragraph(format!("### {title}"));
-        report.table(&LATENCY_HEAD, named().map(|(name, rounds)| row(name, latency_cells(rounds))));
+        report.table(
+            &LATENCY_HEAD,
+            named().map(|(name, rounds)| row(name, latency_cells(rounds))),
+        );
         let line = |rounds: &[_]| FIGURES.map(|(_, figure)| typical(rounds, figure)).to_vec();
         let plot = Plot {
             title: &format!("Latency at {title}"),
@@ -53,7 +61,11 @@ pub(super) fn run(bench: &Bench, report: &mut Report) {
         report.paragraph(plot.save(&bench.options.page, file));
         for (name, figure) in &FIGURES[2..4] {
             let ratio = typical(&results[0], figure) / typical(&results[1], figure);
-            report.judge(format!("{name} at {title}: carom ÷ nginx"), ratio, Target::AtMost(1.0));
+            report.judge(
+                format!("{name} at {title}: carom ÷ nginx"),
+                ratio,
+                Target::AtMost(1.0),
+            );
         }
     }
 }

@@ -31,7 +31,9 @@ fn collect(folder: &Path, rows: &mut Vec<Vec<String>>) {
     if latest.is_dir() {
         return rows.push(row(&latest));
     }
-    let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let entries = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let mut folders: Vec<_> = entries.filter(|path| path.is_dir()).collect();
     folders.sort_by_key(|folder| folder.metadata().unwrap().modified().unwrap());
     for folder in folders {
@@ -40,7 +42,8 @@ fn collect(folder: &Path, rows: &mut Vec<Vec<String>>) {
 }
 
 fn row(folder: &Path) -> Vec<String> {
-    let read = |name| serde_json::from_slice::<Value>(&fs::read(folder.join(name)).unwrap()).unwrap();
+    let read =
+        |name| serde_json::from_slice::<Value>(&fs::read(folder.join(name)).unwrap()).unwrap();
     let (benchmark, estimates) = (read("benchmark.json"), read("estimates.json"));
     // As criterion prints it: the slope, which slow benchmarks do not have, or else the mean.
     let estimate = match &estimates["slope"] {
@@ -54,10 +57,16 @@ fn row(folder: &Path) -> Vec<String> {
         format!("`{}`", benchmark["full_id"].as_str().unwrap()),
         duration(time),
         format!("{} to {}", bound("lower_bound"), bound("upper_bound")),
-        items.map(|items| duration(time / items)).unwrap_or_default(),
+        items
+            .map(|items| duration(time / items))
+            .unwrap_or_default(),
     ]
 }
 
 fn duration(nanoseconds: f64) -> String {
-    format!("{:.1?}", std::time::Duration::from_secs_f64(nanoseconds / 1e9)).replace(".0ns", "ns")
+    format!(
+        "{:.1?}",
+        std::time::Duration::from_secs_f64(nanoseconds / 1e9)
+    )
+    .replace(".0ns", "ns")
 }

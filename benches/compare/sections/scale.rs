@@ -25,7 +25,10 @@ pub(super) fn run(bench: &Bench, report: &mut Report) {
         sleep(SETTLE);
         megabytes.push(carom.resident_bytes() / 1e6);
     }
-    let head = row("Snapshots swapped in", (0..=SWAPS).map(|swap| swap.to_string()));
+    let head = row(
+        "Snapshots swapped in",
+        (0..=SWAPS).map(|swap| swap.to_string()),
+    );
     report.table(
         &head.iter().map(String::as_str).collect::<Vec<_>>(),
         [row("Resident, MB", megabytes.iter().copied().map(whole))],
@@ -41,15 +44,32 @@ fn compare_sizes(bench: &Bench, report: &mut Report) {
         let mut carom = Server::start(bench, Kind::Carom, count, &[]);
         carom.links = bench.csv(small);
         let megabytes = carom.resident_bytes() / 1e6;
-        [megabytes, carom.start_seconds, load::cpu(&carom, UNIFORM, seconds, seed)]
+        [
+            megabytes,
+            carom.start_seconds,
+            load::cpu(&carom, UNIFORM, seconds, seed),
+        ]
     });
-    let figures = [("Memory", "MB", 11.0), ("Load time", "seconds", 11.0), ("CPU a redirect", "µs", 1.25)];
+    let figures = [
+        ("Memory", "MB", 11.0),
+        ("Load time", "seconds", 11.0),
+        ("CPU a redirect", "µs", 1.25),
+    ];
     let [small, large] = sizes.map(|count| format!("{} links", whole(count as f64)));
     let mut rows = Vec::new();
     for (index, (name, unit, most)) in figures.into_iter().enumerate() {
-        let values = turns.each_ref().map(|turns| median(turns.iter().map(|turn| turn[index])));
-        rows.push(row(format!("{name}, {unit}"), values.map(|value| format!("{value:.2}"))));
-        report.judge(format!("{name}: {large} ÷ {small}"), values[1] / values[0], Target::AtMost(most));
+        let values = turns
+            .each_ref()
+            .map(|turns| median(turns.iter().map(|turn| turn[index])));
+        rows.push(row(
+            format!("{name}, {unit}"),
+            values.map(|value| format!("{value:.2}")),
+        ));
+        report.judge(
+            format!("{name}: {large} ÷ {small}"),
+            values[1] / values[0],
+            Target::AtMost(most),
+        );
     }
     report.paragraph(format!("{}.", bench.sizes(seconds)));
     report.table(&["", &small, &large], rows);

@@ -56,7 +56,16 @@ pub(super) fn run(bench: &Bench, report: &mut Report) {
         &["Milliseconds", "Takedowns", "p50", "p90", "p99", "max"],
         phases.iter().map(|(name, times)| {
             let at = |share| format!("{:.1}", quantile(times.clone(), share));
-            row(*name, [whole(times.len() as f64), at(0.5), at(0.9), at(0.99), at(1.0)])
+            row(
+                *name,
+                [
+                    whole(times.len() as f64),
+                    at(0.5),
+                    at(0.9),
+                    at(0.99),
+                    at(1.0),
+                ],
+            )
         }),
     );
     report.paragraph(format!(
@@ -73,7 +82,9 @@ pub(super) fn run(bench: &Bench, report: &mut Report) {
 impl Fleet {
     fn wait_for_links(&self, count: u64) {
         for proxy in &self.proxies {
-            eventually("the proxy has every link", || proxy.status()["links"] == count);
+            eventually("the proxy has every link", || {
+                proxy.status()["links"] == count
+            });
         }
     }
 

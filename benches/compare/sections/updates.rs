@@ -22,33 +22,57 @@ const CHANGES_WANTED: f64 = 100_000.0;
 
 pub(super) fn run(bench: &Bench, report: &mut Report) {
     let (count, seconds) = (bench.options.links, bench.options.seconds * RUNS);
-    let mut carom = Server::start(bench, Kind::Carom, count, &[]);
-    // A table from --links has no position for changes to follow.
-    carom.replace_table();
-
+    let carom = Server::start(bench, Kind::Carom, count, &[]);
     let (admin, steady) = (carom.admin.url(), STEADY_CHANGES.to_string());
     let changing = ["--admin", &admin, "--changes-per-second", &steady];
     let [idle, changing] = bench.interleave(&[&[][..], &changing], |args, seed| {
         Load::at_rate(&carom, MODEST_RATE, seconds, seed, args).finish()
     });
     let name = format!("{} changes a second", whole(STEADY_CHANGES));
-    report.paragraph(format!("{}, at {} requests a second.", bench.sizes(seconds), whole(MODEST_RATE)));
-    report.table(&LATENCY_HEAD, [row("No changes", latency_cells(&idle)), row(&name, latency_cells(&changing))]);
-    report.judge(format!("p99: {name} ÷ none"), p99(&changing) / p99(&idle), Target::AtMost(2.0));
+    report.paragraph(format!(
+        "{}, at {} requests a second.",
+        bench.sizes(seconds),
+        whole(MODEST_RATE)
+    ));
+    report.table(
+        &LATENCY_HEAD,
+        [
+            row("No changes", latency_cells(&idle)),
+            row(&name, latency_cells(&changing)),
+        ],
+    );
+    report.judge(
+        format!("p99: {name} ÷ none"),
+        p99(&changing) / p99(&idle),
+        Target::AtMost(2.0),
+    );
 
+    // loadtest is now that proxy's source, so it would refuse a push.
+    drop(carom);
+    let mut carom = Server::start(bench, Kind::Carom, count, &[]);
     let seconds = bench.options.seconds * REPLACING_RUNS;
     let ours = while_replacing(&mut carom, seconds);
     let theirs = while_replacing(&mut Server::start(bench, Kind::Nginx, count, &[]), seconds);
-    report.paragraph(format!("One run of {seconds} s each, while whole tables go in:"));
+    report.paragraph(format!(
+        "One run of {seconds} s each, while whole tables go in:"
+    ));
     report.table(
         &[&LATENCY_HEAD[..], &["Failed", "Seconds a table"]].concat(),
-        [("carom".to_owned(), &ours), (Kind::Nginx.version(), &theirs)].map(|(name, (run, took))| {
+        [
+            ("carom".to_owned(), &ours),
+            (Kind::Nginx.version(), &theirs),
+        ]
+        .map(|(name, (run, took))| {
             let more = [whole(run[0].errors as f64), format!("{took:.1}")];
             row(name, latency_cells(run).into_iter().chain(more))
         }),
     );
     let ratio = p99(&ours.0) / p99(&theirs.0);
-    report.judge("p99 while tables go in: carom ÷ nginx", ratio, Target::AtMost(1.0));
+    report.judge(
+        "p99 while tables go in: carom ÷ nginx",
+        ratio,
+        Target::AtMost(1.0),
+    );
 
     let [rates] = bench.interleave(&[&carom], |carom, round| apply_changes(carom, count, round));
     let rate = median(rates);
@@ -94,10 +118,15 @@ fn apply_changes(carom: &Server, count: u64, round: u8) -> f64 {
             "carom": 1, "source": status["source"], "epoch": status["epoch"],
             "after": seq + start, "seq": seq + start + BATCH,
         });
-        stream(header, &(start..start + BATCH).map(edited).collect::<Vec<_>>())
+        stream(
+            header,
+            &(start..start + BATCH).map(edited).collect::<Vec<_>>(),
+        )
     };
     let batches: Vec<_> = (0..BATCHES).map(|number| batch(number * BATCH)).collect();
-    let admin = carom.admin.with_header("content-type", carom_link::wire::CONTENT_TYPE);
+    let admin = carom
+        .admin
+        .with_header("content-type", carom_link::wire::CONTENT_TYPE);
     let started = Instant::now();
     for batch in &batches {
         admin.send("POST", "/v1/changes", batch).expect(200);
