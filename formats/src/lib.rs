@@ -45,11 +45,13 @@ pub fn read(
         .ok_or(Error::UnknownFormat)?;
     let text = BufReader::with_capacity(HEAD_BYTES, head.as_slice().chain(text));
     let rows = &mut rows::Rows::new(defaults, &mut each);
-    match format {
+    let header = match format {
         Format::Jsonl => jsonl::read(text, rows),
         Format::Csv => csv::read(&head, b',', text, rows).map(|()| None),
         Format::Tsv => csv::read(&head, b'\t', text, rows).map(|()| None),
-    }
+    };
+    rows.flush();
+    header
 }
 
 #[cfg(test)]

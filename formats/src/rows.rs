@@ -7,6 +7,9 @@ use carom_link::{Fields, Host, Invalid, Link, Path, Status};
 
 use crate::{Cause, Problem};
 
+/// Rows are checked for repeats this many at a time, so that their waits for memory overlap.
+const HELD_MAX: usize = 32;
+
 /// What a file leaves to its server's configuration. A row's own value wins.
 #[derive(Debug, Clone, Default)]
 pub struct Defaults {
@@ -38,6 +41,8 @@ pub(crate) struct Rows<'a> {
     /// By a fingerprint of the key, so that a link costs 16 bytes whatever its length. Two keys that
     /// collide (once in 300,000 reads of 10M links) are reported as a conflict; none is lost.
     seen: AHashMap<u64, Seen>,
+    /// Rows not yet handed on, each with its line and the fingerprint of its key.
+    held: Vec<(u64, u64, Result<Link, Cause>)>,
 }
 
 struct Seen {
@@ -55,6 +60,7 @@ impl<'a> Rows<'a> {
             each,
             hasher: RandomState::new(),
             seen: AHashMap::new(),
+            held: Vec::new(),
         }
     }
 
@@ -76,17 +82,37 @@ impl<'a> Rows<'a> {
         Ok(fields.to_link()?)
     }
 
-    /// Hands a row to the caller, unless it repeats an earlier one.
+    /// Hands a row to the caller, now or by [`Self::flush`], unless it repeats an earlier one.
     pub(crate) fn emit(&mut self, line: u64, row: Result<Link, Cause>) {
-        let row = row.and_then(|link| Ok(self.is_new(line, &link)?.then_some(link)));
-        if let Some(row) = row.transpose() {
-            (self.each)(row.map_err(|cause| cause.at(line)));
+        let key = row
+            .as_ref()
+            .map_or(0, |link| self.hasher.hash_one(link.key().view()));
+        self.held.push((line, key, row));
+        if self.held.len() == HELD_MAX {
+            self.flush();
         }
     }
 
-    fn is_new(&mut self, line: u64, link: &Link) -> Result<bool, Cause> {
-        let answer = self.hasher.hash_one(link) as u32;
-        match self.seen.entry(self.hasher.hash_one(link.key())) {
+    pub(crate) fn flush(&mut self) {
+        let mut held = std::mem::take(&mut self.held);
+        // Only to bring the map's memory into the cache.
+        std::hint::black_box(
+            held.iter()
+                .filter(|(_, key, _)| self.seen.contains_key(key))
+                .count(),
+        );
+        for (line, key, row) in held.drain(..) {
+            let row = row.and_then(|link| Ok(self.is_new(line, key, &link)?.then_some(link)));
+            if let Some(row) = row.transpose() {
+                (self.each)(row.map_err(|cause| cause.at(line)));
+            }
+        }
+        self.held = held;
+    }
+
+    fn is_new(&mut self, line: u64, key: u64, link: &Link) -> Result<bool, Cause> {
+        let answer = self.hasher.hash_one((link.target(), link.options())) as u32;
+        match self.seen.entry(key) {
             Entry::Vacant(entry) => {
                 let line = line.try_into().unwrap_or(u32::MAX);
                 entry.insert(Seen { answer, line });

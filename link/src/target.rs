@@ -14,6 +14,9 @@ pub struct Target(pub(crate) Box<str>);
 impl Target {
     pub fn parse(text: &str) -> Result<Self, Invalid> {
         let text = text.trim_ascii();
+        if text.len() <= TARGET_MAX && is_plain_url(text.as_bytes()) {
+            return Ok(Self(text.into()));
+        }
         // The URL Standard drops line breaks silently; in a link they are a mistake or an attack.
         refuse_control("target", text)?;
         let ascii = if text.starts_with('/') {
@@ -30,6 +33,49 @@ impl Target {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+}
+
+/// Whether the URL Standard would plainly leave this as it is. Most targets are so, and parsing them
+/// in full would take a third of a proxy's start. When in doubt, it says no.
+fn is_plain_url(url: &[u8]) -> bool {
+    let Some(rest) = url
+        .strip_prefix(b"https://")
+        .or_else(|| url.strip_prefix(b"http://"))
+    else {
+        return false;
+    };
+    let in_name = |byte: &&u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.');
+    let (host, rest) = rest.split_at(rest.iter().take_while(in_name).count());
+    let labels = || host.rsplit(|&byte| byte == b'.');
+    // A host that ends in a number is an IPv4 address, and an `xn--` label must be checked.
+    let is_plain_host = labels()
+        .next()
+        .and_then(<[u8]>::first)
+        .is_some_and(u8::is_ascii_lowercase)
+        && labels().all(|label| !label.starts_with(b"xn--"));
+    // No early exits, so that the loops vectorise.
+    let needs_escape = |byte: u8| {
+        !byte.is_ascii_graphic()
+            | (byte == b'"')
+            | (byte == b'\'')
+            | (byte == b'<')
+            | (byte == b'>')
+            | (byte == b'\\')
+            | (byte == b'^')
+            | (byte == b'`')
+            | (b'{'..=b'}').contains(&byte)
+    };
+    let may_be_dot_segment =
+        |(&first, &second): (&u8, &u8)| (first == b'/') & ((second == b'.') | (second == b'%'));
+    is_plain_host
+        && rest.starts_with(b"/")
+        && !rest
+            .iter()
+            .fold(false, |seen, &byte| seen | needs_escape(byte))
+        && !rest
+            .iter()
+            .zip(&rest[1..])
+            .fold(false, |seen, pair| seen | may_be_dot_segment(pair))
 }
 
 fn url(text: &str) -> Result<String, Invalid> {
@@ -97,6 +143,24 @@ mod tests {
             "https://",
         ] {
             assert!(Target::parse(target).is_err(), "{target}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            cases: 5000,
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn what_passes_as_plain_is_what_the_standard_gives(
+            text in r"https?://(xn--|0x|[a-b0-1.-]){1,4}/([ -~]|/|\.|%2[eE]|[a?#]){0,5}"
+        ) {
+            if is_plain_url(text.as_bytes()) {
+                assert_eq!(url(&text), Ok(text));
+            }
         }
     }
 

@@ -9,6 +9,10 @@ pub struct Config {
     pub listen: SocketAddr,
     pub admin: SocketAddr,
     pub workers: NonZeroUsize,
+    /// Whether each worker keeps to one CPU.
+    pub pin: bool,
+    /// How many links each worker keeps rendered.
+    pub hot_links: usize,
     /// Guards the admin API and is shown to the origin. Without it nothing can be written.
     pub token: Option<String>,
     pub origin: Option<OriginConfig>,

@@ -10,7 +10,6 @@ use carom_link::{Request, Status};
 use crate::clock::Moment;
 use crate::published::Generation;
 
-const SLOTS: usize = 1024;
 /// Host, path and response together. A longer link is answered from the table each time.
 const COPY_BYTES: usize = 416;
 /// How many requests for other links a hot link outlasts in its slot.
@@ -43,7 +42,7 @@ pub(crate) struct Copy {
 }
 
 impl HotLinks {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(slots: usize) -> Self {
         let blank = Copy {
             generation: 0,
             span: Range::default(),
@@ -55,8 +54,8 @@ impl HotLinks {
         };
         Self {
             hasher: ahash::RandomState::new(),
-            claims: vec![Claim::default(); SLOTS].into(),
-            copies: vec![blank; SLOTS].into(),
+            claims: vec![Claim::default(); slots].into(),
+            copies: vec![blank; slots].into(),
         }
     }
 
@@ -66,8 +65,9 @@ impl HotLinks {
     #[inline]
     pub(crate) fn slot(&mut self, request: &Request<'_>) -> Option<&mut Copy> {
         let hash = self.hasher.hash_one((request.host(), request.path()));
-        let (index, tag) = (hash as usize % SLOTS, (hash >> 48) as u16);
-        let claim = &mut self.claims[index];
+        // The lower half of the hash, scaled to the number of slots without a division.
+        let index = (((hash & 0xffff_ffff) * self.claims.len() as u64) >> 32) as usize;
+        let (claim, tag) = (self.claims.get_mut(index)?, (hash >> 48) as u16);
         if claim.tag == tag {
             claim.heat = HEAT_MAX.min(claim.heat + 1);
             return Some(&mut self.copies[index]);

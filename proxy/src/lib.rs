@@ -5,6 +5,7 @@
 //! A hit needs only its own worker, so nothing that stalls the others can delay it.
 
 mod admin;
+mod bench;
 mod clock;
 mod config;
 mod counters;
@@ -20,6 +21,7 @@ mod threads;
 mod worker;
 mod writer;
 
+pub use bench::Bench;
 pub use config::{Config, OriginConfig};
 pub use proxy::{Error, Proxy};
 pub use writer::Refusal;

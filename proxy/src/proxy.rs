@@ -73,6 +73,8 @@ impl Proxy {
         let workers = listeners.into_iter().enumerate().map(|(index, listener)| {
             worker::spawn(Plan {
                 index,
+                pin: config.pin,
+                hot_links: config.hot_links,
                 listener,
                 published: published.clone(),
                 asker: asker.clone(),

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use carom_link::{LinkRef, Request, RequestBuffer, Status, Verdict};
+use carom_table::Table;
 
 use crate::clock::Moment;
 use crate::counters::Counters;
@@ -35,16 +36,21 @@ impl Responder {
         published: Arc<Published>,
         cache: Option<Arc<Cache>>,
         counters: Arc<Counters>,
+        hot_links: usize,
     ) -> Self {
         Self {
             root: published.root(),
             published,
             cache,
-            hot: HotLinks::new(),
+            hot: HotLinks::new(hot_links),
             renderer: Renderer::new(),
             spelling: RequestBuffer::default(),
             counters,
         }
+    }
+
+    pub(crate) fn table(&self) -> &Table {
+        &self.root.table
     }
 
     /// Lets go of an old table. Requests do this too; an idle worker must be told to.

@@ -56,6 +56,8 @@ fn start() -> Proxy {
         listen: any_port,
         admin: any_port,
         workers: 1.try_into().unwrap(),
+        pin: false,
+        hot_links: 1024,
         token: None,
         origin: None,
         snapshot_bytes_max: 0,

@@ -10,7 +10,8 @@ use bytesize::ByteSize;
 use carom_loader::Endpoint;
 use carom_proxy::{Config, OriginConfig, Proxy};
 use carom_table::{Builder, Table};
-use clap::builder::NonEmptyStringValueParser;
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+use clap::{ArgAction, value_parser};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::endpoint::EndpointParser;
@@ -38,6 +39,12 @@ pub(crate) struct Args {
     /// Threads that answer visitors [default: one for each CPU]
     #[arg(long, env = "CAROM_WORKERS", value_name = "COUNT")]
     workers: Option<NonZeroUsize>,
+    /// Whether each worker keeps to one CPU. Turn it off where other programs share the CPUs
+    #[arg(long, env = "CAROM_PIN", default_value_t = true, value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    pin: bool,
+    /// How many of its hottest links each worker keeps rendered; 0 turns that off
+    #[arg(long, env = "CAROM_HOT_LINKS", default_value_t = 1024, value_name = "COUNT", value_parser = value_parser!(u32).range(..=1 << 20))]
+    hot_links: u32,
     /// The fleet's token. It guards the admin API and is shown to the origin; without it nothing can be written
     #[arg(long, env = "CAROM_TOKEN", hide_env_values = true, value_parser = NonEmptyStringValueParser::new())]
     token: Option<String>,
@@ -122,6 +129,8 @@ impl Args {
             workers: self
                 .workers
                 .map_or_else(std::thread::available_parallelism, Ok)?,
+            pin: self.pin,
+            hot_links: self.hot_links as usize,
             token: self.token.clone(),
             origin: origin.origin.clone().map(|url| OriginConfig {
                 url: url.into(),

@@ -9,6 +9,7 @@ use crate::Table;
 use crate::census::Census;
 use crate::hash::{Hasher, Place};
 use crate::record::Record;
+use crate::shard;
 use crate::trie::Node;
 
 const BUCKET_DEPTH: u32 = 2;
@@ -45,6 +46,11 @@ impl Builder {
     }
 
     pub fn finish(self) -> Table {
+        self.finish_pausing(|| {})
+    }
+
+    /// Calls `pause` between steps, each a 256th of the work.
+    pub fn finish_pausing(self, mut pause: impl FnMut()) -> Table {
         let Self {
             hasher,
             buckets,
@@ -53,6 +59,7 @@ impl Builder {
         let mut census = Census::default();
         let mut subtrees = buckets
             .into_iter()
+            .inspect(|_| pause())
             .map(|bucket| bucket.into_subtree(&hasher, &mut census, &mut scratch));
         let mut next = || subtrees.next().expect("there is a bucket for each subtree");
         let root = Node::branch(std::array::from_fn(|_| {
@@ -68,14 +75,14 @@ impl Builder {
 
 impl Bucket {
     fn push(&mut self, place: Place, record: &[u8]) {
-        let length = u16::try_from(record.len()).expect("a link's limits keep it under 64 KiB");
+        let length = shard::length_of(record);
         let needed = size_of_val(&place) + size_of_val(&length) + record.len();
         let chunk = match self.0.last_mut() {
             Some(chunk) if chunk.capacity() - chunk.len() >= needed => chunk,
             _ => self.0.push_mut(Vec::with_capacity(CHUNK_BYTES)),
         };
         chunk.extend_from_slice(&place.0.to_le_bytes());
-        chunk.extend_from_slice(&length.to_le_bytes());
+        chunk.extend_from_slice(&length);
         chunk.extend_from_slice(record);
     }
 

@@ -11,6 +11,8 @@ mod record;
 mod shard;
 mod table;
 mod trie;
+mod warm;
 
 pub use builder::Builder;
 pub use table::Table;
+pub use warm::Hint;

@@ -2,8 +2,7 @@
 //!
 //! ```text
 //! count     u32
-//! tags      u16 each
-//! ends      u32 each: where each record ends, counted from the start of the first
+//! index     for each record, its tag (u16) and its length (u16)
 //! records
 //! ```
 
@@ -13,16 +12,10 @@ use std::sync::Arc;
 pub(crate) const SHARD_BYTES_MAX: usize = 14 * 1024 - 16;
 
 const COUNT_BYTES: usize = 4;
-const INDEX_BYTES: usize = 2 + 4;
+const INDEX_BYTES: usize = 4;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Shard(Arc<[u8]>);
-
-struct Parts<'a> {
-    tags: &'a [[u8; 2]],
-    ends: &'a [[u8; 4]],
-    records: &'a [u8],
-}
 
 impl Shard {
     /// The size of a shard that holds these records.
@@ -37,76 +30,52 @@ impl Shard {
         entries: impl Iterator<Item = (u16, &'a [u8])> + Clone,
         scratch: &mut Vec<u8>,
     ) -> Self {
-        let small = |number: usize| {
-            u32::try_from(number)
-                .expect("a shard is under 4 GiB")
-                .to_le_bytes()
-        };
-        let count = entries.clone().count();
+        scratch.clear();
+        scratch.resize(COUNT_BYTES, 0);
+        let mut count = 0u32;
+        for (tag, record) in entries.clone() {
+            scratch.extend_from_slice(&tag.to_le_bytes());
+            scratch.extend_from_slice(&length_of(record));
+            count += 1;
+        }
         if count == 0 {
             return Self::default();
         }
-        let (tags_at, ends_at) = (COUNT_BYTES, COUNT_BYTES + 2 * count);
-        let records_at = COUNT_BYTES + INDEX_BYTES * count;
-        scratch.clear();
-        scratch.extend_from_slice(&small(count));
-        scratch.resize(records_at, 0);
-        for (index, (tag, record)) in entries.enumerate() {
-            scratch.extend_from_slice(record);
-            let end = small(scratch.len() - records_at);
-            scratch[tags_at + 2 * index..][..2].copy_from_slice(&tag.to_le_bytes());
-            scratch[ends_at + 4 * index..][..4].copy_from_slice(&end);
-        }
+        scratch[..COUNT_BYTES].copy_from_slice(&count.to_le_bytes());
+        entries.for_each(|(_, record)| scratch.extend_from_slice(record));
         Self(Arc::from(&scratch[..]))
     }
 
-    pub(crate) fn size(&self) -> usize {
-        self.0.len()
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.0
     }
 
+    /// Each record after its tag. Only the index is read until a record is.
+    #[inline]
     pub(crate) fn entries(&self) -> impl Iterator<Item = (u16, &[u8])> + Clone {
-        let Parts {
-            tags,
-            ends,
-            records,
-        } = self.parts();
-        (tags.iter().enumerate())
-            .map(move |(index, tag)| (u16::from_le_bytes(*tag), record(ends, records, index)))
+        let (count, rest) = self
+            .0
+            .split_first_chunk()
+            .unwrap_or((&[0; COUNT_BYTES], &[]));
+        let (index, mut records) = rest.split_at(INDEX_BYTES * u32::from_le_bytes(*count) as usize);
+        index.as_chunks().0.iter().map(move |&[t0, t1, l0, l1]| {
+            let record;
+            (record, records) = records.split_at(u16::from_le_bytes([l0, l1]).into());
+            (u16::from_le_bytes([t0, t1]), record)
+        })
     }
 
     /// The records that have this tag, each with its index.
     #[inline]
     pub(crate) fn tagged(&self, tag: u16) -> impl Iterator<Item = (usize, &[u8])> {
-        let Parts {
-            tags,
-            ends,
-            records,
-        } = self.parts();
-        let tag = tag.to_le_bytes();
-        (tags.iter().enumerate())
-            .filter(move |(_, candidate)| **candidate == tag)
-            .map(move |(index, _)| (index, record(ends, records, index)))
-    }
-
-    #[inline]
-    fn parts(&self) -> Parts<'_> {
-        let (count, rest) = self
-            .0
-            .split_first_chunk()
-            .unwrap_or((&[0; COUNT_BYTES], &[]));
-        let count = u32::from_le_bytes(*count) as usize;
-        let (tags, rest) = rest.split_at(2 * count);
-        let (ends, records) = rest.split_at(4 * count);
-        Parts {
-            tags: tags.as_chunks().0,
-            ends: ends.as_chunks().0,
-            records,
-        }
+        self.entries()
+            .enumerate()
+            .filter_map(move |(index, (own, record))| (own == tag).then_some((index, record)))
     }
 }
 
-#[inline]
-fn record<'a>(ends: &[[u8; 4]], records: &'a [u8], index: usize) -> &'a [u8] {
-    let end_of = |index: usize| u32::from_le_bytes(ends[index]) as usize;
-    &records[index.checked_sub(1).map_or(0, end_of)..end_of(index)]
+pub(crate) fn length_of(record: &[u8]) -> [u8; 2] {
+    u16::try_from(record.len())
+        .expect("a link's limits keep it under 64 KiB")
+        .to_le_bytes()
 }

@@ -58,22 +58,25 @@ impl Node {
         }
     }
 
-    /// The records at `place`, and rarely a neighbour.
     #[inline]
-    pub(crate) fn records_at(&self, place: Place) -> impl Iterator<Item = Record<'_>> {
+    pub(crate) fn shard_at(&self, place: Place) -> &Shard {
         let (mut node, mut depth) = (self, 0);
         loop {
             match node {
                 Self::Branch(children) => {
                     (node, depth) = (&children[place.branch(depth)], depth + 1)
                 }
-                Self::Shard(shard) => {
-                    return shard
-                        .tagged(place.tag())
-                        .map(|(_, bytes)| Record::read(bytes));
-                }
+                Self::Shard(shard) => return shard,
             }
         }
+    }
+
+    /// The records at `place`, and rarely a neighbour.
+    #[inline]
+    pub(crate) fn records_at(&self, place: Place) -> impl Iterator<Item = Record<'_>> {
+        self.shard_at(place)
+            .tagged(place.tag())
+            .map(|(_, bytes)| Record::read(bytes))
     }
 
     /// Copies whatever on the way down is shared with another table.
@@ -101,7 +104,7 @@ impl Node {
                     kept.chain((!edit.new.is_empty()).then_some((tag, edit.new))),
                     edit.scratch,
                 );
-                *self = match edited.size() {
+                *self = match edited.bytes().len() {
                     ..=SHARD_BYTES_MAX => Self::Shard(edited),
                     _ => Self::split(&edited, depth, edit.hasher, edit.scratch),
                 };
@@ -131,6 +134,6 @@ impl Node {
     }
 
     fn is_empty(&self) -> bool {
-        matches!(self, Self::Shard(shard) if shard.size() == 0)
+        matches!(self, Self::Shard(shard) if shard.bytes().is_empty())
     }
 }

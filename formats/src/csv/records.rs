@@ -15,6 +15,7 @@ const CELLS_MAX: usize = 16_385;
 
 pub(super) struct Records<R> {
     text: R,
+    separator: u8,
     parser: csv_core::Reader,
     bytes: Vec<u8>,
     ends: Vec<usize>,
@@ -32,6 +33,7 @@ impl<R: BufRead> Records<R> {
     pub(super) fn new(text: R, separator: u8) -> Self {
         Self {
             text,
+            separator,
             parser: ReaderBuilder::new().delimiter(separator).build(),
             bytes: vec![0; LINE_MAX + 1],
             ends: vec![0; CELLS_MAX + 1],
@@ -43,6 +45,14 @@ impl<R: BufRead> Records<R> {
     pub(super) fn next(&mut self) -> Result<Option<Record<'_>>, Error> {
         if !self.skip_line_breaks()? {
             return Ok(None);
+        }
+        if let Some((length, cells)) = self.read_plain_line()? {
+            self.line += 1;
+            return Ok(Some(Record {
+                line: self.line - 1,
+                bytes: &self.bytes[..length],
+                ends: &self.ends[..cells],
+            }));
         }
         let (line, breaks_before) = (self.line, self.parser.line());
         let (mut length, mut cells) = (0, 0);
@@ -73,6 +83,26 @@ impl<R: BufRead> Records<R> {
             bytes: &self.bytes[..length],
             ends: &self.ends[..cells],
         }))
+    }
+
+    /// Reads a whole buffered line that has no quote, as most have, several times faster than the
+    /// parser would. Gives its bytes and cells.
+    fn read_plain_line(&mut self) -> Result<Option<(usize, usize)>, Error> {
+        let buffered = self.text.fill_buf()?;
+        let end = memchr::memchr3(b'\n', b'\r', b'"', buffered);
+        let Some(end) = end.filter(|&end| buffered[end] != b'"' && end < CELLS_MAX) else {
+            return Ok(None);
+        };
+        let (mut start, mut length, mut cells) = (0, 0, 0);
+        for stop in memchr::memchr_iter(self.separator, &buffered[..end]).chain([end]) {
+            self.bytes[length..][..stop - start].copy_from_slice(&buffered[start..stop]);
+            length += stop - start;
+            self.ends[cells] = length;
+            (start, cells) = (stop + 1, cells + 1);
+        }
+        self.after_cr = buffered[end] == b'\r';
+        self.text.consume(end + 1);
+        Ok(Some((length, cells)))
     }
 
     /// Whether any text is left.

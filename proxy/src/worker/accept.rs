@@ -13,7 +13,7 @@ use nix::sys::socket::{MsgFlags, recv};
 use socket2::Socket;
 
 use super::exchange::Next;
-use super::{Worker, connection};
+use super::{Driver, Worker, connection};
 
 /// Connections taken in one go, before the open ones get their turn.
 const ACCEPTS_PER_TURN: usize = 32;
@@ -54,7 +54,9 @@ impl Acceptor {
                     Err(_) => {}
                 }
             }
-            worker.driver.give_way().await;
+            if worker.driver == Driver::Epoll {
+                worker.give_way().await;
+            }
         }
     }
 }

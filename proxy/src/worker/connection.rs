@@ -81,10 +81,11 @@ async fn converse(
         }
         match next {
             Next::Read => {
-                worker.driver.give_way().await;
                 if read(stream, exchange).await? == 0 {
                     return Ok(());
                 }
+
+                worker.look_ahead(&exchange.input[..exchange.filled]).await;
             }
             Next::Answer => {}
             Next::AskOrigin(question) => {
@@ -125,6 +126,6 @@ async fn linger(
         if read(stream, exchange).await? == 0 {
             return Ok(());
         }
-        worker.driver.give_way().await;
+        worker.give_way().await;
     }
 }

@@ -7,7 +7,9 @@ mod connection;
 mod deadlines;
 mod exchange;
 mod listeners;
+mod lookahead;
 mod mailbox;
+mod pinning;
 mod runtime;
 
 use std::cell::RefCell;
@@ -23,6 +25,7 @@ use monoio::io::AsyncReadRent;
 use self::deadlines::Deadlines;
 use self::exchange::Spares;
 pub(crate) use self::listeners::bind;
+use self::lookahead::Lookahead;
 use self::mailbox::Waiting;
 pub(crate) use self::mailbox::{Mailbox, Ticket};
 pub(crate) use self::runtime::Driver;
@@ -36,6 +39,8 @@ use crate::threads::spawn_vital;
 /// What a worker starts from.
 pub(crate) struct Plan {
     pub(crate) index: usize,
+    pub(crate) pin: bool,
+    pub(crate) hot_links: usize,
     pub(crate) listener: TcpListener,
     pub(crate) published: Arc<Published>,
     pub(crate) asker: Option<Arc<Asker>>,
@@ -51,6 +56,7 @@ struct Worker {
     waiting: Waiting,
     deadlines: Deadlines,
     spares: Spares,
+    lookahead: Lookahead,
 }
 
 /// Starts a worker and waits until it has an event loop.
@@ -59,7 +65,9 @@ pub(crate) fn spawn(plan: Plan) -> io::Result<(Arc<Mailbox>, Driver)> {
     let (report, started) = channel::bounded(1);
     let own_mailbox = mailbox.clone();
     spawn_vital(format!("carom-worker-{}", plan.index), move || {
-        runtime::pin(plan.index);
+        if plan.pin {
+            pinning::pin(plan.index);
+        }
         match Runtime::new() {
             Err(error) => drop(report.send(Err(error))),
             Ok(mut runtime) => {
@@ -84,12 +92,19 @@ async fn run(
     let worker = Rc::new(Worker {
         index: plan.index,
         driver,
-        responder: RefCell::new(Responder::new(plan.published, cache, plan.counters)),
+        responder: RefCell::new(Responder::new(
+            plan.published,
+            cache,
+            plan.counters,
+            plan.hot_links,
+        )),
         asker: plan.asker,
         waiting: Waiting::default(),
         deadlines: Deadlines::new(),
         spares: Spares::default(),
+        lookahead: Lookahead::new(),
     });
+    monoio::spawn(worker.clone().keep_warming());
     monoio::spawn(accept::Acceptor::new(plan.listener)?.run(worker.clone()));
 
     doorbell.set_nonblocking(driver.needs_nonblocking())?;

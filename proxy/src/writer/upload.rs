@@ -1,5 +1,7 @@
 //! A snapshot on its way in. It is built a chunk at a time, so changes can be applied in between.
 
+use std::thread::yield_now;
+
 use carom_link::Change;
 use carom_link::wire::{Decoder, Header, Item};
 use carom_table::{Builder, Table};
@@ -7,11 +9,16 @@ use carom_table::{Builder, Table};
 use super::rules::{self, Refusal};
 use crate::published::Root;
 
+/// The writer shares a CPU with some worker. It offers that CPU back this often, about every 50 µs,
+/// where the kernel would let a request wait for milliseconds.
+const LINKS_PER_TURN: usize = 64;
+
 pub(crate) struct Upload {
     force: bool,
     decoder: Decoder,
     header: Option<Header>,
     builder: Builder,
+    links: usize,
 }
 
 impl Upload {
@@ -22,6 +29,7 @@ impl Upload {
             decoder: Decoder::default(),
             header: None,
             builder: Builder::default(),
+            links: 0,
         }
     }
 
@@ -40,7 +48,13 @@ impl Upload {
                     }
                     self.header = Some(header);
                 }
-                Item::Change(Change::Put(link)) => self.builder.push(link.view()),
+                Item::Change(Change::Put(link)) => {
+                    self.builder.push(link.view());
+                    self.links += 1;
+                    if self.links.is_multiple_of(LINKS_PER_TURN) {
+                        yield_now();
+                    }
+                }
                 Item::Change(Change::Delete(_)) => {
                     unreachable!("the decoder refuses a delete in a snapshot")
                 }
@@ -54,7 +68,7 @@ impl Upload {
         self.decoder.close();
         self.feed(&[], root)?;
         let header = self.header.expect("a whole stream has a header");
-        let table = self.builder.finish();
+        let table = self.builder.finish_pausing(yield_now);
         if !self.force {
             rules::admit_snapshot(&header, root)?;
             rules::admit_size(&header, table.len(), root)?;

@@ -1,0 +1,152 @@
+//! The steps of a redirect and of an update, each by itself, on the allocator that the program uses.
+
+#[path = "../../src/allocator.rs"]
+mod allocator;
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use carom_link::wire::{Decoder, Encoder, Header, Item, Position};
+use carom_link::{Change, Fields, Link, RequestBuffer, resolve};
+use carom_proxy::Bench;
+use carom_table::{Builder, Table};
+use criterion::{Criterion, SamplingMode, Throughput};
+
+const SIZES: [(&str, u64); 3] = [("10k", 10_000), ("1M", 1_000_000), ("10M", 10_000_000)];
+const BATCH: u64 = 1000;
+const SNAPSHOT_LINKS: u64 = 100_000;
+
+/// The `n`th code. Multiplying by a number coprime to 62 scatters the codes and repeats none.
+fn path(n: u64) -> [u8; 8] {
+    const DIGITS: &[u8] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    let mut code = n * 1_000_000_000_039;
+    std::array::from_fn(|at| match at {
+        0 => b'/',
+        _ => {
+            let digit = DIGITS[(code % 62) as usize];
+            code /= 62;
+            digit
+        }
+    })
+}
+
+/// Targets average 88 bytes.
+fn link(n: u64) -> Link {
+    let target = format!(
+        "https://shop.example/{}?ref={n:08}",
+        "p".repeat(14 + n as usize % 81)
+    );
+    let path = String::from_utf8_lossy(&path(n)).into_owned();
+    Fields {
+        path: Some(path.into()),
+        target: Some(target.into()),
+        ..Fields::default()
+    }
+    .to_link()
+    .unwrap()
+}
+
+fn table(links: u64) -> Table {
+    let mut builder = Builder::default();
+    (0..links).for_each(|n| builder.push(link(n).view()));
+    builder.finish()
+}
+
+fn request(n: u64) -> Vec<u8> {
+    let fields = " HTTP/1.1\r\nHost: go.example\r\n\
+        User-Agent: Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0\r\n\
+        Accept: text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8\r\nAccept-Language: en-GB,en;q=0.5\r\n\
+        Accept-Encoding: gzip, deflate, br, zstd\r\nReferer: https://news.example/\r\nConnection: keep-alive\r\n\r\n";
+    [b"GET ", &path(n)[..], fields.as_bytes()].concat()
+}
+
+fn one_request(criterion: &mut Criterion) {
+    let (request, link) = (request(0), link(40));
+    criterion.bench_function("parse a request", |b| {
+        b.iter(|| assert!(Bench::parse(black_box(&request))))
+    });
+    let mut bench = Bench::new(Table::default(), 0);
+    criterion.bench_function("render a response", |b| {
+        b.iter(|| bench.render(black_box(&link.view())).len())
+    });
+    for (name, hot_links) in [
+        ("answer from a hot copy", 1024),
+        ("answer from the table", 0),
+    ] {
+        let mut bench = Bench::new(table(1000), hot_links);
+        assert!(bench.answer(&request).starts_with(b"HTTP/1.1 302"));
+        criterion.bench_function(name, |b| b.iter(|| bench.answer(black_box(&request)).len()));
+    }
+}
+
+fn tables(criterion: &mut Criterion) {
+    for (size, links) in SIZES {
+        let table = std::cell::LazyCell::new(|| table(links));
+        criterion.bench_function(&format!("look up in {size} links"), |b| {
+            let (table, mut buffer, mut n) = (&*table, RequestBuffer::default(), 0);
+            b.iter(|| {
+                let path = path(n);
+                let found = resolve(
+                    &buffer.request(b"go.example", &path, b"").unwrap(),
+                    table,
+                    0,
+                )
+                .unwrap();
+                // The next key depends on this answer, so that lookups cannot overlap in the processor.
+                n = (n + 7919 + u64::from(*found.link.target().last().unwrap() >> 7)) % links;
+            });
+        });
+        criterion.bench_function(&format!("apply {BATCH} changes to {size} links"), |b| {
+            let changes: Vec<_> = (0..BATCH)
+                .map(|n| Change::Put(link(n * (links / BATCH))))
+                .collect();
+            b.iter(|| table.apply(&changes));
+        });
+        drop(table);
+        allocator::release_memory();
+    }
+}
+
+fn snapshot(criterion: &mut Criterion) {
+    let position = Position {
+        source: "bench".into(),
+        epoch: "e".into(),
+        seq: 0,
+        mark: None,
+    };
+    let mut encoder = Encoder::new(&Header::snapshot(position, true), Vec::new()).unwrap();
+    (0..SNAPSHOT_LINKS).for_each(|n| encoder.write(link(n).view()).unwrap());
+    let stream = encoder.finish().unwrap();
+    let mut group = criterion.benchmark_group("build a snapshot");
+    group
+        .sampling_mode(SamplingMode::Flat)
+        .throughput(Throughput::Elements(SNAPSHOT_LINKS));
+    group.bench_function("100k links of JSON", |b| {
+        b.iter(|| {
+            let (mut decoder, mut builder) = (Decoder::default(), Builder::default());
+            for chunk in stream.chunks(64 << 10) {
+                decoder.push(chunk);
+                while let Some(item) = decoder.next_item().unwrap() {
+                    if let Item::Change(Change::Put(link)) = item {
+                        builder.push(link.view());
+                    }
+                }
+            }
+            assert_eq!(builder.finish().len() as u64, SNAPSHOT_LINKS);
+        });
+    });
+    group.finish();
+}
+
+fn main() {
+    let mut criterion = Criterion::default()
+        .sample_size(20)
+        .nresamples(2000)
+        .warm_up_time(Duration::from_millis(300))
+        .measurement_time(Duration::from_secs(1))
+        .configure_from_args();
+    one_request(&mut criterion);
+    tables(&mut criterion);
+    snapshot(&mut criterion);
+    criterion.final_summary();
+}

@@ -1,0 +1,58 @@
+//! The steps of a hit, without sockets, for benchmarks.
+
+use std::sync::Arc;
+
+use carom_link::LinkRef;
+use carom_table::Table;
+
+use crate::clock::Moment;
+use crate::http::{self, After, Parsed, Renderer};
+use crate::published::Published;
+use crate::responder::Responder;
+use crate::session::Session;
+use crate::writer::Keeper;
+
+/// What one worker does between a read and a write.
+pub struct Bench {
+    responder: Responder,
+    renderer: Renderer,
+    now: Moment,
+    out: Vec<u8>,
+}
+
+impl Bench {
+    pub fn new(table: Table, hot_links: usize) -> Self {
+        let published = Arc::<Published>::default();
+        Keeper::new(published.clone(), None, || {})
+            .load_file(table)
+            .expect("no source owns a new table");
+        let responder = Responder::new(published, None, Arc::default(), hot_links);
+        Self {
+            responder,
+            renderer: Renderer::new(),
+            now: Moment::now(),
+            out: Vec::new(),
+        }
+    }
+
+    /// Whether `request` is a whole, valid head.
+    pub fn parse(request: &[u8]) -> bool {
+        matches!(http::parse(request), Parsed::Head(_))
+    }
+
+    pub fn render(&mut self, link: &LinkRef<'_>) -> &[u8] {
+        self.out.clear();
+        self.renderer
+            .start_redirect(link, &[], self.now.seconds(), &mut self.out);
+        self.renderer
+            .end(After::KeepAlive, self.now.seconds(), &mut self.out);
+        &self.out
+    }
+
+    /// Parses, looks up and renders.
+    pub fn answer(&mut self, request: &[u8]) -> &[u8] {
+        self.out.clear();
+        Session::default().advance(request, &mut self.responder, self.now, &mut self.out);
+        &self.out
+    }
+}

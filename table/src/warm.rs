@@ -1,0 +1,57 @@
+//! Brings many lookups' memory into the cache at once.
+//!
+//! A lookup in a large table waits for memory three times in a row: a node, a shard's index, a record.
+//! Taking each of those steps for many lookups together lets the processor overlap the waits.
+
+use std::hint::black_box;
+
+use carom_link::Family;
+
+use crate::Table;
+use crate::hash::Place;
+
+/// About as many reads as a core keeps under way.
+const AT_ONCE: usize = 32;
+const CACHE_LINE: usize = 64;
+
+/// A lookup that is about to be made. A wrong hint only wastes a few reads.
+#[derive(Debug, Clone, Copy)]
+pub struct Hint(Place);
+
+impl Table {
+    #[inline]
+    pub fn hint(&self, path: &[u8]) -> Hint {
+        Hint(self.hasher.family(Family::of(path)))
+    }
+
+    pub fn warm(&self, hints: &[Hint]) {
+        for hints in hints.chunks(AT_ONCE) {
+            let (mut shards, mut records) = ([None; AT_ONCE], [&[][..]; AT_ONCE]);
+            for (shard, hint) in shards.iter_mut().zip(hints) {
+                *shard = Some(self.root.shard_at(hint.0));
+            }
+            let shards = shards[..hints.len()].iter().flatten();
+            touch(shards.clone().map(|shard| shard.bytes()), CACHE_LINE);
+            for ((record, shard), hint) in records.iter_mut().zip(shards).zip(hints) {
+                *record = shard
+                    .tagged(hint.0.tag())
+                    .next()
+                    .map_or(&[], |(_, record)| record);
+            }
+            touch(records[..hints.len()].iter().copied(), 2 * CACHE_LINE);
+        }
+    }
+}
+
+/// Reads the cache lines of each slice's first `reach` bytes, with no read that waits for another.
+#[inline]
+fn touch<'a>(slices: impl Iterator<Item = &'a [u8]>, reach: usize) {
+    black_box(slices.fold(0, |sum, bytes| {
+        let at = |offset: usize| {
+            bytes
+                .get(offset.min(bytes.len().wrapping_sub(1)))
+                .unwrap_or(&0)
+        };
+        sum ^ at(0) ^ at(reach / 2) ^ at(reach)
+    }));
+}
