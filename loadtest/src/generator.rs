@@ -13,7 +13,7 @@ use crate::client::{Caller, Failure, Nanos, Pool, Reactor, Response, Shape, nano
 use crate::keys::{Key, Picker};
 use crate::run::Shared;
 use crate::schedule::Schedule;
-use crate::tally::{Faults, Histogram, Slice, histogram};
+use crate::tally::{Faults, Histogram, Recorder, Slice, histogram};
 
 /// A sleeping thread wakes late, by a time that would count as the server's. So the generator
 /// spins for this long before a request is due, and after it for its answer.
@@ -66,7 +66,7 @@ struct Judge<'a> {
     last_answer: Nanos,
     slice: Slice,
     slice_number: u64,
-    latencies: Histogram,
+    latencies: Recorder,
 }
 
 impl<'a> Generator<'a> {
@@ -90,7 +90,7 @@ impl<'a> Generator<'a> {
             last_answer: 0,
             slice: Slice::default(),
             slice_number: 0,
-            latencies: histogram(),
+            latencies: Recorder::new(),
         };
         pool.connect(&mut reactor, &mut judge)?;
         Ok(Self {
@@ -239,7 +239,7 @@ impl<'a> Caller<Click<'a>> for Judge<'a> {
         }
         if click.due >= self.measured_from {
             self.turn_slice(now);
-            self.latencies.saturating_record(now - click.due);
+            self.latencies.record(now - click.due, 1);
             self.slice.answered += 1;
             self.slice.failed += u64::from(is_wrong);
             self.last_answer = now;
@@ -254,7 +254,7 @@ impl Judge<'_> {
         if due >= self.measured_from {
             self.turn_slice(now);
             let waited = (now - due).max(nanos(self.shared.plan.timeout));
-            self.latencies.saturating_record_n(waited, count);
+            self.latencies.record(waited, count);
             self.slice.failed += count;
         }
     }
@@ -281,11 +281,7 @@ impl Judge<'_> {
 
     fn hand_in_slice(&mut self) {
         let mut slice = std::mem::take(&mut self.slice);
-        let recorded = self.latencies.iter_recorded();
-        slice.latencies = recorded
-            .map(|step| (step.value_iterated_to(), step.count_at_value()))
-            .collect();
-        self.latencies.reset();
+        slice.latencies = self.latencies.take();
         self.shared.hand_in(self.slice_number as usize, slice);
     }
 }

@@ -165,7 +165,7 @@ impl Shared<'_> {
             planned_rate: self.plan.rate,
             elapsed: Duration::from_nanos(elapsed),
             rate: latest.answered as f64 * 1e9 / self.interval as f64,
-            p99: Duration::from_nanos(latest.histogram().value_at_quantile(0.99)),
+            p99: Duration::from_nanos(latest.p99()),
             failed,
         }
     }

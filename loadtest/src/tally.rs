@@ -1,6 +1,8 @@
 //! What a run counts. Latencies are kept by slice of time, from which everything else is summed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BinaryHeap};
+
+use ahash::AHashMap;
 
 use crate::Difference;
 use crate::client::Nanos;
@@ -13,6 +15,33 @@ pub(crate) type Histogram = hdrhistogram::Histogram<u64>;
 /// Nanoseconds to three digits, from 0.1 µs up to four days.
 pub(crate) fn histogram() -> Histogram {
     Histogram::new_with_bounds(16, 4 * 86_400 * 1_000_000_000, 3).expect("the bounds are valid")
+}
+
+/// Counts latencies as a histogram rounds them. Emptying a real one means a walk over all its
+/// buckets, a pause long enough to show in p99.9.
+pub(crate) struct Recorder {
+    rounding: Histogram,
+    counts: AHashMap<Nanos, u64>,
+}
+
+impl Recorder {
+    pub(crate) fn new() -> Self {
+        Self {
+            rounding: histogram(),
+            counts: AHashMap::new(),
+        }
+    }
+
+    pub(crate) fn record(&mut self, latency: Nanos, count: u64) {
+        *self
+            .counts
+            .entry(self.rounding.lowest_equivalent(latency))
+            .or_default() += count;
+    }
+
+    pub(crate) fn take(&mut self) -> Vec<(Nanos, u64)> {
+        self.counts.drain().collect()
+    }
 }
 
 /// The requests that ended within one interval.
@@ -34,6 +63,19 @@ impl Slice {
 
     pub(crate) fn histogram(&self) -> Histogram {
         sum([self])
+    }
+
+    /// For the progress line, which may share the generator's core and so builds no histogram.
+    pub(crate) fn p99(self) -> Nanos {
+        let mut above = self.latencies.iter().map(|(_, count)| count).sum::<u64>() / 100;
+        let mut slowest = BinaryHeap::from(self.latencies);
+        while let Some((latency, count)) = slowest.pop() {
+            match above.checked_sub(count) {
+                Some(left) => above = left,
+                None => return latency,
+            }
+        }
+        0
     }
 }
 
