@@ -111,7 +111,7 @@ pub fn run(plan: &Plan<'_>, watch: Watch<'_>) -> Result<Run, Error> {
         let (done, results) = mpsc::channel();
         for thread in 0..plan.threads {
             let done = done.clone();
-            scope.spawn(move || done.send(generate(thread)));
+            scope.spawn(move || done.send(generate(thread)).ok());
         }
         drop(done);
         let mut parts = Vec::new();

@@ -81,7 +81,9 @@ impl Socket {
                 // Many servers close without a close_notify.
                 Err(error) if error.kind() == ErrorKind::UnexpectedEof => break,
                 Err(_) => match tls.read_tls(&mut self.stream) {
-                    Ok(_) => drop(tls.process_new_packets().map_err(io::Error::other)?),
+                    Ok(_) => {
+                        tls.process_new_packets().map_err(io::Error::other)?;
+                    }
                     Err(_) if filled > 0 => break,
                     Err(error) => return Err(error),
                 },

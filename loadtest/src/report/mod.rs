@@ -126,7 +126,7 @@ impl Report {
         let latency_us = Percentiles::of(&latencies);
         let send_lag_us = Percentiles::of_any(&send_lag);
         let lag_shapes_p99 =
-            send_lag_us.is_some_and(|lag| lag.p99 > HARMLESS_LAG_US.max(latency_us.p99 / 2.0));
+            send_lag_us.is_some_and(|lag| lag.p99 > HARMLESS_LAG_US.max(latency_us.p99 / 4.0));
         let seconds = elapsed as f64 / 1e9;
         let answered: u64 = timeline.slices.iter().map(|slice| slice.answered).sum();
         Self {
