@@ -4,13 +4,10 @@ use carom_link::{Fields, Link, packed};
 use tokio::time::{Instant, sleep};
 use tokio_postgres::error::SqlState;
 
-use crate::feed::{acks, history};
+use crate::feed::history;
 use crate::{Database, Error, row};
 
 const ROWS_PER_COMMIT: usize = 1000;
-/// A takedown may wait for one commit's rows to be numbered and delivered. Small commits seed more
-/// slowly, so they are made only while a loader follows the feed.
-const ROWS_PER_FOLLOWED_COMMIT: usize = 100;
 const ATTEMPTS_MAX: u32 = 5;
 /// After each commit, seeding rests for its duration divided by this.
 const REST_DIVISOR: u32 = 4;
@@ -34,11 +31,7 @@ impl Seed {
         });
         let mut inserted = 0;
         loop {
-            let rows = match acks::is_followed(database).await? {
-                true => ROWS_PER_FOLLOWED_COMMIT,
-                false => ROWS_PER_COMMIT,
-            };
-            let batch: Vec<_> = links.by_ref().take(rows).collect();
+            let batch: Vec<_> = links.by_ref().take(ROWS_PER_COMMIT).collect();
             if batch.is_empty() {
                 return Ok(inserted);
             }

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use crate::extract::{Body, Query};
 use crate::problem::Problem;
 use crate::server::Origin;
-use crate::{Database, Error, row};
+use crate::{Error, row};
 
 /// Room for about 10,000 proxies.
 const REPORT_BYTES_MAX: usize = 4 << 20;
@@ -90,13 +90,6 @@ pub(super) async fn remove(
     }
     origin.wakes.acks.announce();
     Ok(StatusCode::NO_CONTENT)
-}
-
-/// Whether a loader is at work. Each reports at least once a second.
-pub(crate) async fn is_followed(database: &Database) -> Result<bool, Error> {
-    let sql =
-        "SELECT EXISTS (SELECT FROM loader_runs WHERE reported_at > now() - interval '5 seconds')";
-    Ok(database.main.one(sql, &[]).await?.get(0))
 }
 
 /// `None` once there is a proxy and all have the link's latest change; at the deadline, those that lack it.
