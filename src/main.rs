@@ -6,6 +6,7 @@ mod endpoint;
 mod link_file;
 mod logging;
 mod signals;
+mod tls;
 #[cfg(feature = "origin")]
 mod up;
 

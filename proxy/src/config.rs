@@ -2,12 +2,16 @@
 
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::sync::Arc;
 use std::time::Duration;
+
+use carom_net::Certificates;
 
 #[derive(Clone)]
 pub struct Config {
     pub listen: SocketAddr,
     pub admin: SocketAddr,
+    pub certificates: Option<Arc<Certificates>>,
     pub workers: NonZeroUsize,
     /// Whether each worker keeps to one CPU.
     pub pin: bool,

@@ -16,7 +16,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::endpoint::EndpointParser;
 use crate::link_file::LinkFileArgs;
-use crate::{allocator, signals};
+use crate::{allocator, signals, tls};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -59,6 +59,8 @@ pub(crate) struct Args {
         value_name = "SIZE"
     )]
     max_snapshot_size: ByteSize,
+    #[command(flatten)]
+    certs: tls::CertArgs,
     #[command(flatten)]
     link_file: LinkFileArgs,
     #[command(flatten)]
@@ -112,7 +114,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         .map(|path| read_table(&args.link_file, path))
         .transpose()?;
     let stop = signals::stop_requested()?;
-    let proxy = Proxy::start(args.config()?, links)?;
+    let config = args.config()?;
+    tls::reload_on_hangup(config.certificates.clone())?;
+    let proxy = Proxy::start(config, links)?;
     tokio::select! {
         () = stop => Ok(()),
         error = proxy.failure() => Err(error.into()),
@@ -126,6 +130,7 @@ impl Args {
         Ok(Config {
             listen: self.listen,
             admin: self.admin,
+            certificates: self.certs.load()?,
             workers: self
                 .workers
                 .map_or_else(std::thread::available_parallelism, Ok)?,

@@ -1,0 +1,59 @@
+//! The flags for serving TLS, and what SIGHUP does with them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use carom_net::Certificates;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct CertArgs {
+    /// A certificate and its chain, in PEM; repeat it for more names. SIGHUP reads it again
+    #[arg(
+        long,
+        env = "CAROM_CERT",
+        help_heading = "TLS",
+        value_name = "FILE",
+        value_delimiter = ',',
+        requires = "key"
+    )]
+    cert: Vec<PathBuf>,
+    /// The private key of each --cert, in the same order
+    #[arg(
+        long,
+        env = "CAROM_KEY",
+        help_heading = "TLS",
+        value_name = "FILE",
+        value_delimiter = ',',
+        requires = "cert"
+    )]
+    key: Vec<PathBuf>,
+}
+
+impl CertArgs {
+    pub(crate) fn load(&self) -> Result<Option<Arc<Certificates>>, carom_net::Error> {
+        let given = !self.cert.is_empty();
+        given
+            .then(|| Certificates::load(&self.cert, &self.key))
+            .transpose()
+    }
+}
+
+/// Reads the certificates again at each SIGHUP from now on. It must be called inside a runtime.
+pub(crate) fn reload_on_hangup(certificates: Option<Arc<Certificates>>) -> std::io::Result<()> {
+    let mut hangups = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?;
+    let Some(certificates) = certificates else {
+        return Ok(());
+    };
+    tokio::spawn(async move {
+        while hangups.recv().await.is_some() {
+            let certificates = certificates.clone();
+            let reload = tokio::task::spawn_blocking(move || match certificates.reload() {
+                Ok(()) => tracing::info!("reloaded the certificates"),
+                Err(error) => tracing::warn!("the old certificates stay: {error}"),
+            });
+            _ = reload.await;
+        }
+    });
+    Ok(())
+}
