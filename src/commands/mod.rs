@@ -1,9 +1,11 @@
 //! One module for each command: its flags, and a `run` that hands them to a crate.
 
+mod completions;
 #[cfg(feature = "origin")]
 mod key;
 mod loader;
 mod loadtest;
+mod man;
 #[cfg(feature = "origin")]
 mod origin;
 mod proxy;
@@ -33,6 +35,10 @@ pub(crate) enum Command {
     Loadtest(loadtest::Args),
     /// Check any redirect server against a link file, link by link
     Verify(verify::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+    /// Write a man page for each command
+    Man(man::Args),
 }
 
 impl Command {
@@ -49,6 +55,8 @@ impl Command {
             Self::Push(args) => push::run(args),
             Self::Loadtest(args) => loadtest::run(args),
             Self::Verify(args) => verify::run(args),
+            Self::Completions(args) => completions::run(args),
+            Self::Man(args) => man::run(args),
         }
     }
 }

@@ -1,0 +1,20 @@
+//! `carom completions`: a shell's completion script, made from this build's own flags.
+
+use std::io::{Write, stdout};
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The shell to complete in
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    // `generate` panics if a write fails, so it gets a buffer.
+    let mut script = Vec::new();
+    clap_complete::generate(args.shell, &mut crate::Cli::command(), "carom", &mut script);
+    Ok(stdout().write_all(&script)?)
+}
