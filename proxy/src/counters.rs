@@ -1,6 +1,9 @@
 //! What each worker has done. Only its worker writes a counter, so counting needs no atomic addition.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicBool, AtomicU64,
+    Ordering::{Acquire, Relaxed, Release},
+};
 
 #[derive(Debug, Default)]
 pub(crate) struct Counter(AtomicU64);
@@ -11,12 +14,30 @@ pub(crate) struct Counter(AtomicU64);
 pub(crate) struct Counters {
     pub(crate) requests: Counter,
     pub(crate) hot_hits: Counter,
+    pub(crate) open_connections: Counter,
+    stopped_accepting: AtomicBool,
+}
+
+impl Counters {
+    pub(crate) fn stop_accepting(&self) {
+        self.stopped_accepting.store(true, Release);
+    }
+
+    /// Once this is true, `open_connections` only falls.
+    pub(crate) fn has_stopped_accepting(&self) -> bool {
+        self.stopped_accepting.load(Acquire)
+    }
 }
 
 impl Counter {
     #[inline]
     pub(crate) fn increment(&self) {
-        self.0.store(self.get() + 1, Relaxed);
+        self.set(self.get() + 1);
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
     }
 
     #[inline]

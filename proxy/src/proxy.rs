@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use crate::admin::Admin;
 use crate::counters::Counters;
 use crate::published::Published;
-use crate::worker::{self, Driver, Mailbox, Plan};
+use crate::worker::{self, Driver, Listener, Mailbox, Plan, SharedPhase};
 use crate::writer::{Keeper, Refusal, Writer};
 use crate::{Config, miss};
 
@@ -70,12 +70,17 @@ impl Proxy {
         let writer = Writer::spawn(keeper).map_err(Error::Thread)?;
 
         let counters: Vec<Arc<Counters>> = listeners.iter().map(|_| Arc::default()).collect();
+        let phase = Arc::<SharedPhase>::default();
         let workers = listeners.into_iter().enumerate().map(|(index, listener)| {
             worker::spawn(Plan {
                 index,
                 pin: config.pin,
                 hot_links: config.hot_links,
-                listener,
+                listeners: vec![Listener {
+                    socket: listener,
+                    tls: false,
+                }],
+                phase: phase.clone(),
                 published: published.clone(),
                 asker: asker.clone(),
                 counters: counters[index].clone(),

@@ -17,6 +17,8 @@ use crate::miss::{Cache, Question};
 use crate::published::{Published, Root};
 
 pub(crate) struct Responder {
+    /// Whether each response is its connection's last.
+    pub(crate) closing: bool,
     published: Arc<Published>,
     root: Arc<Root>,
     cache: Option<Arc<Cache>>,
@@ -39,6 +41,7 @@ impl Responder {
         hot_links: usize,
     ) -> Self {
         Self {
+            closing: false,
             root: published.root(),
             published,
             cache,

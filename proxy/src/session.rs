@@ -54,13 +54,16 @@ impl Session {
                 responder.refuse(failure, Method::guess(input), now, out),
                 input.len(),
             ),
-            Parsed::Head(head) => match responder.respond(&head, &self.inquiry, now, out) {
-                Response::Written(after) => (after, head.length),
-                Response::AskOrigin(question) => {
-                    self.searched = 0;
-                    return Step::AskOrigin(question);
+            Parsed::Head(mut head) => {
+                match responder.respond(head.closing_if(responder.closing), &self.inquiry, now, out)
+                {
+                    Response::Written(after) => (after, head.length),
+                    Response::AskOrigin(question) => {
+                        self.searched = 0;
+                        return Step::AskOrigin(question);
+                    }
                 }
-            },
+            }
         };
         *self = Self::default();
         match after {

@@ -49,6 +49,17 @@ pub(crate) enum After {
     Linger,
 }
 
+impl Head<'_> {
+    /// A client that did not ask for the close may have sent its next request already.
+    #[inline]
+    pub(crate) fn closing_if(&mut self, closing: bool) -> &Self {
+        if closing && self.after != After::Close {
+            self.after = After::Linger;
+        }
+        self
+    }
+}
+
 impl Method {
     /// The method of a request too broken to parse, which still decides whether the answer has a body.
     pub(crate) fn guess(input: &[u8]) -> Self {

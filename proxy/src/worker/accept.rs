@@ -5,59 +5,87 @@
 
 use std::io;
 use std::net::TcpListener;
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::rc::Rc;
 
+use futures_util::future::{AbortRegistration, Abortable};
 use nix::errno::Errno;
+use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use nix::sys::socket::{MsgFlags, recv};
 use socket2::Socket;
 
+use super::deadlines::Wait;
 use super::exchange::Next;
-use super::{Driver, Worker, connection};
+use super::{Driver, Listener, Worker, connection};
 
 /// Connections taken in one go, before the open ones get their turn.
 const ACCEPTS_PER_TURN: usize = 32;
+/// Connections taken from the queue before its listener is dropped, which would reset them.
+const LAST_ACCEPTS: usize = 4096;
 
 pub(super) struct Acceptor {
     listener: Socket,
-    /// The same socket, for monoio to wait on.
+    /// Holds only the listener. io_uring keeps a socket open while it waits on it, and monoio cannot
+    /// cancel that wait, so it waits on this instead.
+    watch: Epoll,
+    /// `watch`, in a type that monoio can wait on.
     readiness: monoio::net::TcpListener,
 }
 
 impl Acceptor {
-    pub(super) fn new(listener: TcpListener) -> io::Result<Self> {
+    pub(super) fn new(listener: Listener) -> io::Result<Self> {
+        let socket = Socket::from(listener.socket);
+        socket.set_nonblocking(true)?;
+        // Accepted sockets inherit this, which saves a system call on each.
+        socket.set_tcp_nodelay(true)?;
+        let watch = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
+        watch.add(&socket, EpollEvent::new(EpollFlags::EPOLLIN, 0))?;
+        let readiness = TcpListener::from(watch.0.try_clone()?);
         Ok(Self {
-            readiness: monoio::net::TcpListener::from_std(listener.try_clone()?)?,
-            listener: listener.into(),
+            listener: socket,
+            watch,
+            readiness: monoio::net::TcpListener::from_std(readiness)?,
         })
     }
 
-    pub(super) async fn run(self, worker: Rc<Worker>) {
-        let flags = libc::SOCK_CLOEXEC
-            | if worker.driver.needs_nonblocking() {
-                libc::SOCK_NONBLOCK
-            } else {
-                0
-            };
+    /// Accepts until `stop`. The socket is never shut down, since another process may hold it too.
+    pub(super) async fn run(self, worker: Rc<Worker>, stop: AbortRegistration) {
+        Abortable::new(self.keep_accepting(&worker), stop)
+            .await
+            .ok();
+        self.accept(LAST_ACCEPTS, &worker).ok();
+        self.watch.delete(self.listener.as_fd()).ok();
+    }
+
+    async fn keep_accepting(&self, worker: &Rc<Worker>) {
         loop {
             self.readiness.readable(false).await.ok();
-            for _ in 0..ACCEPTS_PER_TURN {
-                match self.listener.accept4(flags) {
-                    Ok((socket, _)) => greet(socket, &worker),
-                    Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
-                    Err(error) if is_shortage(&error) => {
-                        // The connection stays in the backlog, so trying again at once would spin.
-                        worker.deadlines.next_sweep().await;
-                        break;
-                    }
-                    // That connection broke while it waited.
-                    Err(_) => {}
-                }
+            if self.accept(ACCEPTS_PER_TURN, worker).is_err() {
+                // The connection stays in the backlog, so trying again at once would spin.
+                worker.deadlines.next_sweep().await;
             }
             if worker.driver == Driver::Epoll {
                 worker.give_way().await;
             }
         }
+    }
+
+    /// Fails only for want of descriptors or memory.
+    fn accept(&self, most: usize, worker: &Rc<Worker>) -> io::Result<()> {
+        let flags = match worker.driver.needs_nonblocking() {
+            true => libc::SOCK_CLOEXEC | libc::SOCK_NONBLOCK,
+            false => libc::SOCK_CLOEXEC,
+        };
+        for _ in 0..most {
+            match self.listener.accept4(flags) {
+                Ok((socket, _)) => greet(socket, worker),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+                Err(error) if is_shortage(&error) => return Err(error),
+                // That connection broke while it waited.
+                Err(_) => {}
+            }
+        }
+        Ok(())
     }
 }
 
@@ -85,8 +113,10 @@ fn greet(socket: Socket, worker: &Rc<Worker>) {
     if connection::closes_at_once(socket.as_raw_fd(), &next, &mut exchange.output) {
         return worker.spares.give(exchange);
     }
+    let deadline = worker.deadlines.watch(socket.as_raw_fd(), Wait::Head);
     monoio::spawn(connection::serve(
         socket.into(),
+        deadline,
         exchange,
         next,
         worker.clone(),

@@ -4,7 +4,6 @@ use std::io;
 use std::mem::take;
 use std::os::fd::{AsRawFd, RawFd};
 use std::rc::Rc;
-use std::time::Duration;
 
 use monoio::buf::IoBufMut;
 use monoio::io::{AsyncReadRent, AsyncWriteRentExt};
@@ -12,29 +11,22 @@ use monoio::net::TcpStream;
 use nix::sys::socket::{MsgFlags, Shutdown, send, shutdown};
 
 use super::Worker;
-use super::deadlines::Deadline;
+use super::deadlines::{Deadline, Wait};
 use super::exchange::{Exchange, Next};
-
-/// For a request's whole head, counted from the connection's start or the head's first byte.
-const HEAD_TIMEOUT: Duration = Duration::from_secs(10);
-const IDLE_TIMEOUT: Duration = Duration::from_secs(75);
-/// For a client to read what it asked for.
-const WRITE_TIMEOUT: Duration = Duration::from_secs(10);
-/// For a client to finish sending what will not be read.
-const LINGER_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub(super) async fn serve(
     socket: std::net::TcpStream,
+    deadline: Deadline,
     mut exchange: Exchange,
     next: Next,
     worker: Rc<Worker>,
 ) {
     if let Ok(mut stream) = TcpStream::from_std(socket) {
-        let deadline = worker.deadlines.watch(stream.as_raw_fd(), HEAD_TIMEOUT);
         // A broken connection is the client's affair.
         converse(&mut stream, &mut exchange, next, &deadline, &worker)
             .await
             .ok();
+        drop(deadline);
     }
     worker.spares.give(exchange);
 }
@@ -57,27 +49,23 @@ async fn converse(
     stream: &mut TcpStream,
     exchange: &mut Exchange,
     mut next: Next,
-    deadline: &Deadline<'_>,
+    deadline: &Deadline,
     worker: &Worker,
 ) -> io::Result<()> {
     // Whether the deadline of a head is running, which more of its bytes must not put off.
     let mut head_is_due = true;
     loop {
         if !exchange.output.is_empty() {
-            deadline.allow(WRITE_TIMEOUT);
+            deadline.begin(Wait::Write);
             let written;
             (written, exchange.output) = stream.write_all(take(&mut exchange.output)).await;
             written?;
             exchange.output.clear();
             head_is_due = exchange.filled > 0;
-            deadline.allow(if head_is_due {
-                HEAD_TIMEOUT
-            } else {
-                IDLE_TIMEOUT
-            });
+            deadline.begin(if head_is_due { Wait::Head } else { Wait::Idle });
         } else if !head_is_due {
             head_is_due = true;
-            deadline.allow(HEAD_TIMEOUT);
+            deadline.begin(Wait::Head);
         }
         match next {
             Next::Read => {
@@ -89,7 +77,7 @@ async fn converse(
             }
             Next::Answer => {}
             Next::AskOrigin(question) => {
-                deadline.allow(IDLE_TIMEOUT);
+                deadline.begin(Wait::Origin);
                 exchange.session.hear(worker.ask_origin(question).await);
             }
             Next::Close { linger: false } => return Ok(()),
@@ -116,11 +104,11 @@ async fn read(stream: &mut TcpStream, exchange: &mut Exchange) -> io::Result<usi
 async fn linger(
     stream: &mut TcpStream,
     exchange: &mut Exchange,
-    deadline: &Deadline<'_>,
+    deadline: &Deadline,
     worker: &Worker,
 ) -> io::Result<()> {
     shutdown(stream.as_raw_fd(), Shutdown::Write)?;
-    deadline.allow(LINGER_TIMEOUT);
+    deadline.begin(Wait::Linger);
     loop {
         exchange.filled = 0;
         if read(stream, exchange).await? == 0 {

@@ -12,6 +12,12 @@ const BACKLOG: i32 = 65_535;
 const PORT_PATIENCE: Duration = Duration::from_secs(1);
 const PORT_RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
+/// A listening socket, which other workers and processes may hold too.
+pub(crate) struct Listener {
+    pub(crate) socket: TcpListener,
+    pub(crate) tls: bool,
+}
+
 pub(crate) fn bind(address: SocketAddr, count: usize) -> io::Result<Vec<TcpListener>> {
     // The first listens alone, and so fails if a second proxy was started by mistake. Only then
     // does it offer to share its port.
@@ -42,7 +48,7 @@ fn listen(address: SocketAddr, shared: bool) -> io::Result<Socket> {
     )?;
     socket.set_reuse_address(true)?;
     socket.set_reuse_port(shared)?;
-    // Accepted sockets inherit this, which saves a system call on each.
+    // A connection may arrive before a worker has set this.
     socket.set_tcp_nodelay(true)?;
     socket.bind(&address.into())?;
     socket.listen(BACKLOG)?;

@@ -9,25 +9,27 @@ mod exchange;
 mod listeners;
 mod lookahead;
 mod mailbox;
+mod phase;
 mod pinning;
 mod runtime;
 
 use std::cell::RefCell;
 use std::io;
-use std::net::TcpListener;
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use crossbeam::channel;
+use futures_util::future::{AbortHandle, join_all};
 use monoio::io::AsyncReadRent;
 
 use self::deadlines::Deadlines;
 use self::exchange::Spares;
-pub(crate) use self::listeners::bind;
+pub(crate) use self::listeners::{Listener, bind};
 use self::lookahead::Lookahead;
 use self::mailbox::Waiting;
 pub(crate) use self::mailbox::{Mailbox, Ticket};
+pub(crate) use self::phase::{Phase, SharedPhase};
 pub(crate) use self::runtime::Driver;
 use self::runtime::Runtime;
 use crate::counters::Counters;
@@ -41,7 +43,8 @@ pub(crate) struct Plan {
     pub(crate) index: usize,
     pub(crate) pin: bool,
     pub(crate) hot_links: usize,
-    pub(crate) listener: TcpListener,
+    pub(crate) listeners: Vec<Listener>,
+    pub(crate) phase: Arc<SharedPhase>,
     pub(crate) published: Arc<Published>,
     pub(crate) asker: Option<Arc<Asker>>,
     pub(crate) counters: Arc<Counters>,
@@ -54,7 +57,7 @@ struct Worker {
     responder: RefCell<Responder>,
     asker: Option<Arc<Asker>>,
     waiting: Waiting,
-    deadlines: Deadlines,
+    deadlines: Rc<Deadlines>,
     spares: Spares,
     lookahead: Lookahead,
 }
@@ -95,17 +98,27 @@ async fn run(
         responder: RefCell::new(Responder::new(
             plan.published,
             cache,
-            plan.counters,
+            plan.counters.clone(),
             plan.hot_links,
         )),
         asker: plan.asker,
         waiting: Waiting::default(),
-        deadlines: Deadlines::new(),
+        deadlines: Deadlines::new(plan.counters.clone()),
         spares: Spares::default(),
         lookahead: Lookahead::new(),
     });
     monoio::spawn(worker.clone().keep_warming());
-    monoio::spawn(accept::Acceptor::new(plan.listener)?.run(worker.clone()));
+    let (mut stops, mut acceptors) = (Vec::new(), Vec::new());
+    for listener in plan.listeners {
+        let (stop, registration) = AbortHandle::new_pair();
+        let acceptor = accept::Acceptor::new(listener)?;
+        acceptors.push(monoio::spawn(acceptor.run(worker.clone(), registration)));
+        stops.push(stop);
+    }
+    monoio::spawn(async move {
+        join_all(acceptors).await;
+        plan.counters.stop_accepting();
+    });
 
     doorbell.set_nonblocking(driver.needs_nonblocking())?;
     let mut doorbell = monoio::net::UnixStream::from_std(doorbell)?;
@@ -116,6 +129,12 @@ async fn run(
         rung?;
         mailbox.collect(&worker.waiting);
         worker.responder.borrow_mut().refresh();
+        let phase = plan.phase.load();
+        worker.responder.borrow_mut().closing = phase != Phase::Serving;
+        if phase == Phase::Stopping {
+            stops.drain(..).for_each(|stop| stop.abort());
+            worker.deadlines.call_last();
+        }
         worker.deadlines.sweep();
     }
 }
