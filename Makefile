@@ -22,7 +22,7 @@ build:
 	cargo build --release --locked
 
 test:
-	@scripts/setup.sh rust postgres curl
+	@scripts/setup.sh rust postgres curl nginx
 	cargo test --workspace --locked
 
 lint:

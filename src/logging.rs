@@ -1,10 +1,19 @@
 //! Logs go to standard error, so that standard output holds only results.
 
 use std::io::{IsTerminal, stderr};
+use std::sync::OnceLock;
 
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+
+static FORMAT: OnceLock<Format> = OnceLock::new();
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -19,6 +28,15 @@ pub(crate) struct Args {
         value_name = "LEVEL"
     )]
     log_level: LevelFilter,
+    /// Log lines for people, or one JSON object a line
+    #[arg(
+        long,
+        env = "CAROM_LOG_FORMAT",
+        global = true,
+        default_value = "text",
+        value_name = "FORMAT"
+    )]
+    log_format: Format,
 }
 
 impl Args {
@@ -27,13 +45,33 @@ impl Args {
         let filter = Targets::new()
             .with_target("carom", self.log_level)
             .with_default(self.log_level.min(LevelFilter::WARN));
-        let format = tracing_subscriber::fmt::layer()
+        let lines = tracing_subscriber::fmt::layer()
             .with_writer(stderr)
-            .with_ansi(stderr().is_terminal())
             .with_target(false);
+        let lines = match FORMAT.get_or_init(|| self.log_format) {
+            Format::Text => lines.with_ansi(stderr().is_terminal()).boxed(),
+            Format::Json => lines.json().flatten_event(true).boxed(),
+        };
         tracing_subscriber::registry()
-            .with(format)
+            .with(lines)
             .with(filter)
             .init();
+    }
+}
+
+pub(crate) fn is_json() -> bool {
+    FORMAT.get() == Some(&Format::Json)
+}
+
+/// Says why the command failed, at any `--log-level`.
+pub(crate) fn report(error: &anyhow::Error) {
+    let message = format!("{error:#}");
+    if is_json() {
+        let timestamp = humantime::format_rfc3339_micros(std::time::SystemTime::now()).to_string();
+        let line =
+            serde_json::json!({"timestamp": timestamp, "level": "ERROR", "message": message});
+        eprintln!("{line}");
+    } else {
+        eprintln!("error: {message}");
     }
 }

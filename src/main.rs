@@ -1,5 +1,6 @@
 //! The `carom` program: arguments, terminal output and signals. The rules live in the crates.
 
+mod access;
 mod allocator;
 mod commands;
 mod endpoint;
@@ -30,7 +31,7 @@ fn main() -> ExitCode {
     match cli.command.run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            logging::report(&error);
             ExitCode::FAILURE
         }
     }

@@ -1,9 +1,9 @@
-//! The flags for serving TLS, and what SIGHUP does with them.
+//! The TLS flags of servers and of clients, and what SIGHUP does with them.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use carom_net::Certificates;
+use carom_net::{Certificates, Trust};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -56,4 +56,18 @@ pub(crate) fn reload_on_hangup(certificates: Option<Arc<Certificates>>) -> std::
         }
     });
     Ok(())
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(crate) struct CaArgs {
+    /// Trust the certificates in this PEM file, in place of the system's
+    #[arg(long, env = "CAROM_CA", help_heading = "TLS", value_name = "FILE")]
+    ca: Option<PathBuf>,
+}
+
+impl CaArgs {
+    pub(crate) fn load(&self) -> Result<Trust, carom_net::Error> {
+        (self.ca.as_deref()).map_or_else(|| Ok(Trust::default()), Trust::file)
+    }
 }

@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use crate::Endpoint;
 use crate::backoff::Backoff;
 use crate::feed::Feed;
+use crate::metrics::{Event, Metrics};
 
 /// Under a second, which the origin may count on.
 const HEARTBEAT: Duration = Duration::from_millis(900);
@@ -22,6 +23,7 @@ pub(crate) struct Board(watch::Sender<Acks>);
 pub(crate) struct Entry {
     board: watch::Sender<Acks>,
     index: usize,
+    metrics: Arc<Metrics>,
 }
 
 impl Board {
@@ -34,7 +36,7 @@ impl Board {
         }))
     }
 
-    pub(crate) fn add(&self, proxy: &Endpoint) -> Entry {
+    pub(crate) fn add(&self, proxy: &Endpoint, metrics: Arc<Metrics>) -> Entry {
         let mut index = 0;
         self.0.send_modify(|acks| {
             index = acks.proxies.len();
@@ -45,11 +47,19 @@ impl Board {
             });
         });
         let board = self.0.clone();
-        Entry { board, index }
+        Entry {
+            board,
+            index,
+            metrics,
+        }
+    }
+
+    pub(crate) fn watch(&self) -> watch::Receiver<Acks> {
+        self.0.subscribe()
     }
 
     pub(crate) async fn report_to(self, feed: Arc<Feed>) {
-        let mut board = self.0.subscribe();
+        let mut board = self.watch();
         let mut backoff = Backoff::for_outage();
         let mut failing = false;
         loop {
@@ -75,6 +85,11 @@ impl Board {
 }
 
 impl Entry {
+    pub(crate) fn count(&self, event: Event) {
+        self.metrics
+            .count(&self.board.borrow().proxies[self.index].proxy, event);
+    }
+
     pub(crate) fn set_standing(&self, standing: &Standing) {
         self.set(|ack| &mut ack.standing, standing.clone());
     }

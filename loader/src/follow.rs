@@ -13,6 +13,7 @@ use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
 use crate::acks::Entry;
 use crate::backoff::Backoff;
 use crate::feed::Fetched;
+use crate::metrics::Event;
 use crate::supply::{Delivery, Supply};
 use crate::{Error, Proxy};
 
@@ -136,7 +137,9 @@ impl Follower {
 
     async fn send_changes(&self, batch: Bytes) -> Result<Standing, Failure> {
         let status = self.watched.proxy.post_changes(batch).await;
-        Ok(status.map_err(Failure::Changes)?.standing)
+        let standing = status.map_err(Failure::Changes)?.standing;
+        self.entry.count(Event::TookChanges);
+        Ok(standing)
     }
 
     async fn send_snapshot(
@@ -155,6 +158,7 @@ impl Follower {
             Ok(status) => {
                 let (proxy, links) = (proxy.endpoint(), status.links);
                 tracing::info!("proxy {proxy} took a snapshot of {links} links at {position}");
+                self.entry.count(Event::TookSnapshot);
                 self.supply.delivered(fetched);
                 Ok(status.standing)
             }
@@ -171,6 +175,11 @@ impl Follower {
     }
 
     fn complain(&mut self, failure: &Failure) {
+        match (failure, failure.error().refusal()) {
+            (Failure::Origin(_), _) => self.entry.count(Event::OriginFailed),
+            (_, Some(refusal)) => self.entry.count(Event::Refused(refusal.reason)),
+            (_, None) => {}
+        }
         // A refusal's text has counts and positions, which differ from one try to the next.
         let complaint = match failure.error().refusal() {
             Some(refusal) => format!("{} {:?}", refusal.status, refusal.reason),

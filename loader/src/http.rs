@@ -5,15 +5,20 @@ use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
 use carom_link::wire::{Reason, Standing};
+use carom_net::{Trust, root_cause};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use url::Url;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(2);
 /// With three probes this far apart, a host that has vanished is noticed during a long wait.
 const KEEPALIVE: Duration = Duration::from_secs(2);
 
+const READ_DEADLINE: Duration = Duration::from_secs(5);
+/// Room for an origin's list of 10,000 proxies.
+const READ_BYTES_MAX: usize = 16 << 20;
 /// The most bytes in a status or a refusal.
 pub(crate) const SMALL_BODY_MAX: usize = 1 << 20;
 /// The most characters of another server's explanation that we repeat.
@@ -89,32 +94,37 @@ impl fmt::Display for Endpoint {
 }
 
 impl Client {
-    /// A client for calls to `endpoints`.
-    pub fn new<'a>(
-        token: &str,
-        endpoints: impl IntoIterator<Item = &'a Endpoint>,
-    ) -> Result<Self, Error> {
-        let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim()))
-            .map_err(|_| Error::Setting("the token holds a control character".to_owned()))?;
-        bearer.set_sensitive(true);
-        let mut builder = reqwest::Client::builder()
-            .default_headers(HeaderMap::from_iter([(AUTHORIZATION, bearer)]))
-            .user_agent(concat!("carom/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .no_proxy()
+    pub fn new(token: Option<&str>, trust: &Trust) -> Result<Self, Error> {
+        let mut headers = HeaderMap::new();
+        if let Some(token) = token {
+            let mut bearer = HeaderValue::try_from(format!("Bearer {}", token.trim()))
+                .map_err(|_| Error::Setting("the token holds a control character".to_owned()))?;
+            bearer.set_sensitive(true);
+            headers.insert(AUTHORIZATION, bearer);
+        }
+        let client = carom_net::client(trust)
+            .default_headers(headers)
             .connect_timeout(CONNECT_DEADLINE)
             .tcp_keepalive(KEEPALIVE)
             .tcp_keepalive_interval(KEEPALIVE)
             // It would cut off a snapshot that waits its turn at a proxy.
-            .tcp_user_timeout(None);
-        // A host with no root certificates can still speak plain HTTP.
-        if !endpoints.into_iter().any(|url| url.0.starts_with("https:")) {
-            builder = builder.tls_certs_only([]);
-        }
-        let client = builder.build();
-        Ok(Self(
-            client.map_err(|error| Error::Setting(root_cause(&error)))?,
-        ))
+            .tcp_user_timeout(None)
+            .build();
+        client
+            .map(Self)
+            .map_err(|error| Error::Setting(root_cause(error)))
+    }
+
+    /// Reads a route that answers JSON.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        base: &Endpoint,
+        path: &str,
+        query: &[(&str, &str)],
+    ) -> Result<T, Error> {
+        let request = self.request(Method::GET, base, path).query(query);
+        let body = body(send(request.timeout(READ_DEADLINE)).await?, READ_BYTES_MAX).await?;
+        serde_json::from_slice(&body).map_err(Error::unreadable)
     }
 
     pub(crate) fn request(&self, method: Method, base: &Endpoint, path: &str) -> RequestBuilder {
@@ -141,7 +151,7 @@ impl Error {
 
 impl From<reqwest::Error> for Error {
     fn from(error: reqwest::Error) -> Self {
-        Self::Unreachable(root_cause(&error))
+        Self::Unreachable(root_cause(error))
     }
 }
 
@@ -193,11 +203,6 @@ pub(crate) async fn body(mut response: Response, max: usize) -> Result<Bytes, Er
         body.extend_from_slice(&chunk);
     }
     Ok(body.freeze())
-}
-
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    let causes = std::iter::successors(Some(error), |error| error.source());
-    causes.last().unwrap_or(error).to_string()
 }
 
 /// Another server's text, made safe for a log line.

@@ -10,6 +10,7 @@ mod feed;
 mod follow;
 mod http;
 mod latest;
+mod metrics;
 mod snapshot;
 mod supply;
 
@@ -31,19 +32,26 @@ pub struct Config {
     pub proxies: Vec<Endpoint>,
     /// How often to ask for the snapshot of an origin that offers no changes.
     pub poll: Duration,
+    /// Where to serve `/metrics`.
+    pub metrics: Option<carom_net::Server>,
 }
 
 /// Keeps the proxies in step with the origin until it is dropped.
 pub async fn run(config: Config, client: &Client) {
-    let feed = Arc::new(feed::Feed::new(client.clone(), config.origin));
+    let feed = Arc::new(feed::Feed::new(client.clone(), config.origin.clone()));
     let latest = Arc::new(latest::Latest::new(Arc::clone(&feed), config.poll));
+    let metrics = Arc::new(metrics::Metrics::new());
     let board = acks::Board::new(config.name, config.machine);
     let mut tasks = JoinSet::new();
     for endpoint in config.proxies {
-        let entry = board.add(&endpoint);
+        let entry = board.add(&endpoint, Arc::clone(&metrics));
         let proxy = Proxy::new(client.clone(), endpoint);
         let supply = supply::Supply::new(Arc::clone(&feed), Arc::clone(&latest), config.poll);
         tasks.spawn(follow::Follower::new(proxy, supply, entry).run());
+    }
+    if let Some(server) = config.metrics {
+        tasks.spawn(server.serve(Arc::clone(&metrics).routes(), std::future::pending()));
+        tasks.spawn(metrics.sample(client.clone(), config.origin, board.watch()));
     }
     tasks.spawn(board.report_to(feed));
     tasks.spawn(latest.drop_when_idle());

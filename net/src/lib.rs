@@ -1,8 +1,16 @@
 //! Internal to carom: certificates, and the HTTP servers and clients off the hit path.
 
 mod certificates;
+mod client;
 mod error;
+mod metrics;
 mod pem;
+mod server;
+mod trust;
 
 pub use certificates::Certificates;
+pub use client::{client, root_cause};
 pub use error::Error;
+pub use metrics::{exposition, registered};
+pub use server::Server;
+pub use trust::{Check, Trust};

@@ -2,14 +2,16 @@
 
 use std::time::Duration;
 
+use carom_net::Trust;
 use deadpool_postgres::{
-    GenericClient, Hook, HookError, Manager, Object, Pool, Runtime, Transaction,
+    GenericClient, Hook, HookError, Manager, ManagerConfig, Object, Pool, Runtime, Transaction,
 };
 use tokio::time::{Instant, sleep, timeout};
+use tokio_postgres::Row;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
-use tokio_postgres::{Config, NoTls, Row};
 
+use crate::connect::{Connector, is_tls};
 use crate::{Error, schema};
 
 /// Lookups have connections of their own, so that a flood of misses cannot delay a takedown.
@@ -36,7 +38,7 @@ pub(crate) type Parameters<'a> = &'a [&'a (dyn ToSql + Sync)];
 /// A database whose schema is the one that this build knows.
 #[derive(Clone)]
 pub struct Database {
-    pub(crate) config: Config,
+    pub(crate) connector: Connector,
     pub(crate) main: Connections,
     pub(crate) lookups: Connections,
 }
@@ -46,18 +48,12 @@ pub(crate) struct Connections(Pool);
 
 impl Database {
     /// Connects and migrates. A server that is not up yet gets `patience` to come up.
-    pub async fn open(url: &str, patience: Duration) -> Result<Self, Error> {
-        let mut config: Config = url.parse().map_err(Error::Url)?;
-        if config.get_application_name().is_none() {
-            config.application_name("carom");
-        }
-        config
-            .keepalives_idle(Duration::from_secs(10))
-            .tcp_user_timeout(Duration::from_secs(30));
+    pub async fn open(url: &str, trust: &Trust, patience: Duration) -> Result<Self, Error> {
+        let connector = Connector::new(url, trust)?;
         let database = Self {
-            main: Connections::new(&config, OTHER_CONNECTIONS),
-            lookups: Connections::new(&config, LOOKUP_CONNECTIONS),
-            config,
+            main: Connections::new(&connector, OTHER_CONNECTIONS),
+            lookups: Connections::new(&connector, LOOKUP_CONNECTIONS),
+            connector,
         };
         let deadline = Instant::now() + patience;
         let client = loop {
@@ -75,8 +71,13 @@ impl Database {
 }
 
 impl Connections {
-    fn new(config: &Config, size: usize) -> Self {
-        let pool = Pool::builder(Manager::new(config.clone(), NoTls))
+    fn new(connector: &Connector, size: usize) -> Self {
+        let manager = Manager::from_connect(
+            connector.config.clone(),
+            connector.clone(),
+            ManagerConfig::default(),
+        );
+        let pool = Pool::builder(manager)
             .max_size(size)
             .runtime(Runtime::Tokio1)
             .post_create(Hook::async_fn(|client, _| {
@@ -86,6 +87,11 @@ impl Connections {
             }))
             .build();
         Self(pool.expect("the pool has a runtime"))
+    }
+
+    pub(crate) fn in_use(&self) -> usize {
+        let status = self.0.status();
+        status.size.saturating_sub(status.available)
     }
 
     /// A connection for work that sets its own deadlines.
@@ -151,9 +157,10 @@ async fn query(
         .await
 }
 
-/// A refused password or a missing database will not mend itself.
+/// A refused password or certificate, or a missing database, will not mend itself.
 fn may_come_up(error: &Error) -> bool {
     match error {
+        Error::Postgres(error) if is_tls(error) => false,
         Error::Postgres(error) => {
             error.code() == Some(&SqlState::CANNOT_CONNECT_NOW)
                 || std::error::Error::source(error)

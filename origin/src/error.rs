@@ -6,6 +6,10 @@ use crate::keys::ACCOUNT_NAME_MAX;
 pub enum Error {
     #[error("the database URL is not like postgres://user:password@host/name: {}", causes(.0))]
     Url(tokio_postgres::Error),
+    #[error("sslmode must be disable, allow, prefer, require, verify-ca or verify-full")]
+    SslMode,
+    #[error("sslrootcert: {0}")]
+    RootCert(carom_net::Error),
     #[error("Postgres: {}", causes(.0))]
     Postgres(tokio_postgres::Error),
     #[error("Postgres did not answer in time")]

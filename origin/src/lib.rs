@@ -3,11 +3,13 @@
 //! An origin keeps nothing of its own, so any number of them can share one database.
 
 mod api;
+mod connect;
 mod db;
 mod error;
 mod extract;
 mod feed;
 mod keys;
+mod metrics;
 mod problem;
 mod row;
 mod schema;

@@ -6,16 +6,20 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::middleware::from_fn_with_state;
 use axum::routing::get;
-use axum::serve::ListenerExt;
+use carom_net::{Certificates, Server};
 use tokio::net::TcpListener;
 
+use crate::metrics::{self, Metrics};
 use crate::problem::Problem;
 use crate::wake::Wakes;
 use crate::{Database, Error, ShortUrl, api, feed};
 
 /// How long requests under way may take to finish once the origin is told to stop.
 const STOP_DEADLINE: Duration = Duration::from_secs(3);
+/// Room for 256 proxies that each have all their lookups under way.
+const CONNECTIONS_MAX: usize = 16_384;
 
 pub struct Settings {
     /// The fleet's token. Without one the feed is closed.
@@ -23,6 +27,8 @@ pub struct Settings {
     pub short_url: ShortUrl,
     /// How long a proxy may be away and still catch up without a snapshot.
     pub keep_changes: Duration,
+    /// With them the API speaks TLS, and nothing else.
+    pub certificates: Option<Arc<Certificates>>,
 }
 
 /// What all requests share.
@@ -30,6 +36,7 @@ pub(crate) struct Origin {
     pub(crate) database: Database,
     pub(crate) settings: Settings,
     pub(crate) wakes: Wakes,
+    pub(crate) metrics: Metrics,
     pub(crate) snapshots: feed::SnapshotSlots,
 }
 
@@ -43,11 +50,13 @@ pub async fn serve(
         database,
         settings,
         wakes: Wakes::new(),
+        metrics: Metrics::new(),
         snapshots: feed::SnapshotSlots::new(),
     });
     let routes = Router::new()
         .route("/live", get(async || "live\n"))
         .route("/ready", get(ready))
+        .route("/metrics", get(metrics::page))
         .merge(api::routes())
         .merge(feed::routes(&origin))
         .fallback(async || Problem::not_found("there is no such route; links are under /v1/urls"))
@@ -57,13 +66,13 @@ pub async fn serve(
                 "the route does not take this method",
             )
         })
+        .layer(from_fn_with_state(origin.clone(), metrics::count))
         .with_state(origin.clone());
-    tracing::info!("api listening on {}", listener.local_addr()?);
-    // A socket that refuses the option is already closed.
-    let listener = listener.tap_io(|socket| _ = socket.set_nodelay(true));
+    let certificates = origin.settings.certificates.as_deref();
+    let server = Server::new(listener.into_std()?, certificates, CONNECTIONS_MAX)?;
+    tracing::info!("api listening on {}", server.address()?);
     let (begin_stop, stop_begun) = tokio::sync::oneshot::channel();
-    let serving =
-        axum::serve(listener, routes).with_graceful_shutdown(async { _ = stop_begun.await });
+    let serving = server.serve(routes, async { _ = stop_begun.await });
     let stopping = async {
         stop.await;
         origin.wakes.stop();
@@ -71,9 +80,9 @@ pub async fn serve(
         tokio::time::sleep(STOP_DEADLINE).await;
     };
     tokio::select! {
-        result = serving => result?,
+        () = serving => {}
         () = stopping => {}
-        () = origin.wakes.relay(&origin.database.config) => {}
+        () = origin.wakes.relay(&origin.database.connector) => {}
         () = feed::history::tend(&origin) => {}
     }
     Ok(())

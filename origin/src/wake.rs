@@ -8,9 +8,10 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout, timeout_at};
-use tokio_postgres::{AsyncMessage, Client, Config, NoTls};
+use tokio_postgres::{AsyncMessage, Client};
 
 use crate::Error;
+use crate::connect::Connector;
 use crate::db::{CONNECT_DEADLINE, in_time};
 use crate::keys::random_base62;
 
@@ -94,10 +95,10 @@ impl Wakes {
     }
 
     /// Carries wakes between origins for ever, connecting again as often as it takes.
-    pub(crate) async fn relay(&self, config: &Config) {
+    pub(crate) async fn relay(&self, connector: &Connector) {
         let mut connected = true;
         loop {
-            let result = self.relay_until_lost(config, &mut connected).await;
+            let result = self.relay_until_lost(connector, &mut connected).await;
             if std::mem::take(&mut connected) {
                 let cause = result.map_or_else(|error| error.to_string(), |()| "it closed".into());
                 tracing::warn!("lost the database connection, and will keep trying: {cause}");
@@ -106,8 +107,12 @@ impl Wakes {
         }
     }
 
-    async fn relay_until_lost(&self, config: &Config, connected: &mut bool) -> Result<(), Error> {
-        let connecting = timeout(CONNECT_DEADLINE, config.connect(NoTls));
+    async fn relay_until_lost(
+        &self,
+        connector: &Connector,
+        connected: &mut bool,
+    ) -> Result<(), Error> {
+        let connecting = timeout(CONNECT_DEADLINE, connector.open());
         let (client, mut connection) = connecting.await.map_err(|_| Error::Timeout)??;
         let receive = async {
             let mut messages = stream::poll_fn(|context| connection.poll_message(context));

@@ -5,13 +5,15 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::sync::Arc;
 use std::time::Duration;
 
-use carom_net::Certificates;
+use carom_net::{Certificates, Trust};
 
 #[derive(Clone)]
 pub struct Config {
     pub listen: SocketAddr,
     pub admin: SocketAddr,
     pub certificates: Option<Arc<Certificates>>,
+    /// Whether the admin API speaks TLS, with `certificates`.
+    pub admin_tls: bool,
     pub workers: NonZeroUsize,
     /// Whether each worker keeps to one CPU.
     pub pin: bool,
@@ -25,13 +27,25 @@ pub struct Config {
     pub release_memory: fn(),
 }
 
+#[derive(Clone, Copy)]
+pub enum OriginKind {
+    /// It offers `GET /v1/feed/link`.
+    Feed,
+    /// It is any redirect server.
+    Redirect,
+}
+
 #[derive(Clone)]
 pub struct OriginConfig {
     pub url: reqwest::Url,
+    pub kind: OriginKind,
+    pub trust: Trust,
     /// The deadline of a lookup, with its wait for a turn.
     pub timeout: Duration,
     pub concurrency: NonZeroU32,
     pub lookups_per_second: NonZeroU32,
+    /// How long the rate takes to climb after a start.
+    pub warm_up: Duration,
     pub cache_lifetime: Duration,
     pub cache_bytes: u64,
 }

@@ -22,6 +22,6 @@ mod worker;
 mod writer;
 
 pub use bench::Bench;
-pub use config::{Config, OriginConfig};
+pub use config::{Config, OriginConfig, OriginKind};
 pub use proxy::{Error, Proxy};
 pub use writer::Refusal;

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use carom_net::Server;
 use carom_table::Table;
 use tokio::sync::Mutex;
 use tokio::task::JoinSet;
@@ -18,6 +19,7 @@ use crate::{Config, miss};
 
 /// How often each worker is woken to sweep its deadlines and let go of an old table.
 const TICK: Duration = Duration::from_millis(250);
+const ADMIN_CONNECTIONS_MAX: usize = 1024;
 
 /// A running proxy. Its workers serve until the process ends.
 pub struct Proxy {
@@ -48,8 +50,13 @@ impl Proxy {
     pub fn start(config: Config, links: Option<Table>) -> Result<Self, Error> {
         let (listeners, address) = listen("redirects", config.listen, config.workers.get())?;
         let (mut admin_listeners, admin_address) = listen("the admin API", config.admin, 1)?;
-        let admin_listener =
-            tokio::net::TcpListener::from_std(admin_listeners.remove(0)).map_err(Error::Thread)?;
+        let admin_certificates = config.certificates.as_deref().filter(|_| config.admin_tls);
+        let admin_server = Server::new(
+            admin_listeners.remove(0),
+            admin_certificates,
+            ADMIN_CONNECTIONS_MAX,
+        )
+        .map_err(Error::Thread)?;
 
         let published = Arc::<Published>::default();
         let misses = config
@@ -112,7 +119,7 @@ impl Proxy {
             snapshot_turn: Mutex::default(),
         };
         let mut tasks = JoinSet::new();
-        tasks.spawn(async { drop(axum::serve(admin_listener, admin.into_router()).await) });
+        tasks.spawn(admin_server.serve(admin.into_router(), std::future::pending()));
         if let Some(service) = misses {
             tasks.spawn(service.run(mailboxes.clone()));
         }

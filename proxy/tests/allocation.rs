@@ -55,6 +55,8 @@ fn start() -> Proxy {
     let config = Config {
         listen: any_port,
         admin: any_port,
+        certificates: None,
+        admin_tls: false,
         workers: 1.try_into().unwrap(),
         pin: false,
         hot_links: 1024,

@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use carom_origin::Database;
 
+use crate::tls::CaArgs;
+
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(subcommand)]
@@ -28,6 +30,8 @@ enum Action {
         /// Print the key and its account as JSON
         #[arg(long)]
         json: bool,
+        #[command(flatten)]
+        ca: CaArgs,
     },
 }
 
@@ -36,12 +40,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         database_url,
         account,
         json,
+        ca,
     } = args.action;
+    let trust = ca.load()?;
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
     let key = runtime.block_on(async {
-        let database = Database::open(&database_url, Duration::ZERO).await?;
+        let database = Database::open(&database_url, &trust, Duration::ZERO).await?;
         carom_origin::create_key(&database, &account).await
     })?;
     match json {

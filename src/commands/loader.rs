@@ -1,16 +1,20 @@
 //! `carom loader`, and the flags of every command that talks to a fleet.
 
 use std::collections::HashSet;
+use std::net::{SocketAddr, TcpListener};
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use carom_loader::{Client, Config, Endpoint};
+use carom_net::Server;
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::endpoint::EndpointParser;
 use crate::signals;
+use crate::tls::CaArgs;
 
 const POLL_MIN: Duration = Duration::from_millis(10);
+const METRICS_CONNECTIONS_MAX: usize = 256;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -25,6 +29,9 @@ pub(crate) struct Args {
     /// How often to ask for the snapshot of an origin that offers no changes
     #[arg(long, env = "CAROM_POLL", default_value = "2s", value_name = "DURATION", value_parser = parse_poll)]
     poll: Duration,
+    /// Where to serve Prometheus metrics [default: nowhere]
+    #[arg(long, env = "CAROM_METRICS", value_name = "ADDR")]
+    metrics: Option<SocketAddr>,
 }
 
 #[derive(clap::Args)]
@@ -44,20 +51,23 @@ pub(super) struct FleetArgs {
     /// The fleet's token; the variable keeps it out of the process list
     #[arg(long, env = "CAROM_TOKEN", hide_env_values = true, value_parser = NonEmptyStringValueParser::new())]
     token: String,
+    #[command(flatten)]
+    ca: CaArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let machine = nix::unistd::gethostname()?.to_string_lossy().into_owned();
-    let client = args.fleet.client(Some(&args.origin))?;
-    let config = Config {
-        name: args.name.unwrap_or_else(|| machine.clone()),
-        machine,
-        origin: args.origin,
-        proxies: args.fleet.proxies(),
-        poll: args.poll,
-    };
+    let client = args.fleet.client()?;
     runtime()?.block_on(async {
         let stop = signals::stop_requested()?;
+        let config = Config {
+            name: args.name.unwrap_or_else(|| machine.clone()),
+            machine,
+            origin: args.origin,
+            proxies: args.fleet.proxies(),
+            poll: args.poll,
+            metrics: args.metrics.map(listen_for_scrapes).transpose()?,
+        };
         let Config {
             name,
             origin,
@@ -91,9 +101,17 @@ impl FleetArgs {
         distinct.cloned().collect()
     }
 
-    pub(super) fn client(&self, origin: Option<&Endpoint>) -> anyhow::Result<Client> {
-        Ok(Client::new(&self.token, self.proxy.iter().chain(origin))?)
+    pub(super) fn client(&self) -> anyhow::Result<Client> {
+        Ok(Client::new(Some(&self.token), &self.ca.load()?)?)
     }
+}
+
+fn listen_for_scrapes(address: SocketAddr) -> anyhow::Result<Server> {
+    let listener = TcpListener::bind(address)
+        .with_context(|| format!("cannot listen on {address}; choose another --metrics"))?;
+    let server = Server::new(listener, None, METRICS_CONNECTIONS_MAX)?;
+    tracing::info!("metrics listening on {}", server.address()?);
+    Ok(server)
 }
 
 fn parse_poll(text: &str) -> anyhow::Result<Duration> {

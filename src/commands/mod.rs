@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and a `run` that hands them to a crate.
 
 mod completions;
+mod explain;
 #[cfg(feature = "origin")]
 mod key;
 mod loader;
@@ -10,6 +11,7 @@ mod man;
 mod origin;
 mod proxy;
 mod push;
+mod status;
 #[cfg(feature = "origin")]
 pub(crate) mod up;
 mod verify;
@@ -31,6 +33,10 @@ pub(crate) enum Command {
     Key(key::Args),
     /// Send a link file to proxies, as their whole table
     Push(push::Args),
+    /// Show a fleet in one table
+    Status(status::Args),
+    /// Say why a URL answers as it does
+    Explain(explain::Args),
     /// Measure any redirect server, and check each of its answers
     Loadtest(loadtest::Args),
     /// Check any redirect server against a link file, link by link
@@ -53,6 +59,8 @@ impl Command {
             #[cfg(feature = "origin")]
             Self::Key(args) => key::run(args),
             Self::Push(args) => push::run(args),
+            Self::Status(args) => status::run(args),
+            Self::Explain(args) => explain::run(args),
             Self::Loadtest(args) => loadtest::run(args),
             Self::Verify(args) => verify::run(args),
             Self::Completions(args) => completions::run(args),

@@ -10,7 +10,7 @@ use clap::builder::NonEmptyStringValueParser;
 use tokio::net::TcpListener;
 
 use crate::link_file::LinkFileArgs;
-use crate::signals;
+use crate::{signals, tls};
 
 /// How long Postgres may take to come up when both are started together.
 const DATABASE_PATIENCE: Duration = Duration::from_secs(15);
@@ -57,9 +57,14 @@ pub(crate) struct Args {
     links: Option<PathBuf>,
     #[command(flatten)]
     link_file: LinkFileArgs,
+    #[command(flatten)]
+    certs: tls::CertArgs,
+    #[command(flatten)]
+    ca: tls::CaArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let (certificates, trust) = (args.certs.load()?, args.ca.load()?);
     let seed = (args.links.as_deref())
         .map(|path| {
             let mut seed = Seed::default();
@@ -68,7 +73,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         })
         .transpose()?;
     tokio::runtime::Runtime::new()?.block_on(async {
-        let database = Database::open(&args.database_url, DATABASE_PATIENCE).await?;
+        tls::reload_on_hangup(certificates.clone())?;
+        let database = Database::open(&args.database_url, &trust, DATABASE_PATIENCE).await?;
         if let Some((seed, count)) = seed {
             tracing::info!("checking the file's {count} links against the database");
             let inserted = seed.insert_missing(&database).await?;
@@ -81,6 +87,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             token: args.token,
             short_url: args.short_url,
             keep_changes: args.keep_changes.into(),
+            certificates,
         };
         Ok(carom_origin::serve(listener, database, settings, stop).await?)
     })

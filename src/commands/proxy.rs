@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::bail;
 use bytesize::ByteSize;
 use carom_loader::Endpoint;
-use carom_proxy::{Config, OriginConfig, Proxy};
+use carom_proxy::{Config, OriginConfig, OriginKind, Proxy};
 use carom_table::{Builder, Table};
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{ArgAction, value_parser};
@@ -61,6 +61,11 @@ pub(crate) struct Args {
     max_snapshot_size: ByteSize,
     #[command(flatten)]
     certs: tls::CertArgs,
+    /// Serve the admin API over TLS, with --cert
+    #[arg(long, env = "CAROM_ADMIN_TLS", help_heading = "TLS", value_parser = BoolishValueParser::new())]
+    admin_tls: bool,
+    #[command(flatten)]
+    ca: tls::CaArgs,
     #[command(flatten)]
     link_file: LinkFileArgs,
     #[command(flatten)]
@@ -73,6 +78,12 @@ struct OriginArgs {
     /// The origin to ask about links that the table lacks
     #[arg(long, env = "CAROM_ORIGIN", hide_env_values = true, value_name = "URL", value_parser = EndpointParser)]
     origin: Option<Endpoint>,
+    /// What the origin is: one that offers the feed, or any redirect server
+    #[arg(long, env = "CAROM_ORIGIN_KIND", default_value = "feed", value_name = "KIND", value_parser = ["feed", "redirect"])]
+    origin_kind: String,
+    /// How long the rate of lookups takes to climb from a fifth of --origin-rate, after a start
+    #[arg(long, env = "CAROM_ORIGIN_WARMUP", default_value = "10s", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    origin_warmup: Duration,
     /// The deadline of one lookup
     #[arg(long, env = "CAROM_ORIGIN_TIMEOUT", default_value = "1s", value_name = "DURATION", value_parser = humantime::parse_duration)]
     origin_timeout: Duration,
@@ -127,10 +138,16 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
 impl Args {
     fn config(&self) -> anyhow::Result<Config> {
         let origin = &self.origin;
+        let (certificates, trust) = (self.certs.load()?, self.ca.load()?);
+        anyhow::ensure!(
+            !self.admin_tls || certificates.is_some(),
+            "--admin-tls needs --cert and --key"
+        );
         Ok(Config {
             listen: self.listen,
             admin: self.admin,
-            certificates: self.certs.load()?,
+            certificates,
+            admin_tls: self.admin_tls,
             workers: self
                 .workers
                 .map_or_else(std::thread::available_parallelism, Ok)?,
@@ -139,6 +156,12 @@ impl Args {
             token: self.token.clone(),
             origin: origin.origin.clone().map(|url| OriginConfig {
                 url: url.into(),
+                kind: match origin.origin_kind.as_str() {
+                    "redirect" => OriginKind::Redirect,
+                    _ => OriginKind::Feed,
+                },
+                trust,
+                warm_up: origin.origin_warmup,
                 timeout: origin.origin_timeout,
                 concurrency: origin.origin_concurrency,
                 lookups_per_second: origin.origin_rate,

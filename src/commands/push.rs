@@ -65,7 +65,7 @@ struct Failure {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
-    let client = args.fleet.client(None)?;
+    let client = args.fleet.client()?;
     let (header, snapshot, links) = args.read()?;
     let upload = Arc::new((header, snapshot));
     let outcomes = runtime()?.block_on(async {

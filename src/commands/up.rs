@@ -13,7 +13,7 @@ pub(crate) struct Args {
     #[arg(
         long,
         env = "CAROM_DATA",
-        default_value = "carom-data",
+        default_value = crate::access::DEFAULT_DATA,
         value_name = "DIR"
     )]
     pub(crate) data: PathBuf,
@@ -37,7 +37,7 @@ pub(crate) struct Args {
     #[arg(
         long,
         env = "CAROM_ADMIN",
-        default_value = "127.0.0.1:8090",
+        default_value = crate::access::DEFAULT_ADMIN,
         value_name = "ADDRESS"
     )]
     pub(crate) admin: SocketAddr,

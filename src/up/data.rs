@@ -1,7 +1,7 @@
 //! The `--data` directory. One `up` has it at a time, and a file in it is whole or absent.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -54,12 +54,7 @@ impl Data {
     }
 
     pub(super) fn read(&self, name: &str) -> anyhow::Result<Option<String>> {
-        let path = self.path(name);
-        match fs::read_to_string(&path) {
-            Ok(text) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
-        }
+        crate::access::read_line(&self.path(name))
     }
 
     /// Writes one line that only this user can read.

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use carom_link::wire::Standing;
+use carom_net::Trust;
 use nix::sys::signal::Signal;
 use reqwest::Client;
 
@@ -23,6 +24,7 @@ use self::data::Data;
 use self::port::Port;
 use self::postgres::Cluster;
 use self::supervisor::Supervisor;
+use crate::access::{ADMIN_URL_FILE, API_URL_FILE, TOKEN_FILE};
 use crate::commands::up::Args;
 
 /// How often `up` looks at something that it waits for.
@@ -38,11 +40,16 @@ pub(crate) async fn run(args: &Args) -> anyhow::Result<()> {
     let data = Data::open(&args.data)
         .with_context(|| format!("cannot use {} as --data", args.data.display()))?;
     let fleet = Fleet::reserve(args, &data).await?;
+    data.write(API_URL_FILE, &fleet.api.url())?;
+    data.write(ADMIN_URL_FILE, &fleet.admin.url())?;
     let mut supervisor = Supervisor::default();
     let outcome = tokio::select! {
         outcome = serve(args, &data, &fleet, &mut supervisor) => outcome,
         () = stop_requested => Ok(()),
     };
+    for name in [ADMIN_URL_FILE, API_URL_FILE] {
+        std::fs::remove_file(data.path(name)).ok();
+    }
     outcome.and(supervisor.stop().await)
 }
 
@@ -67,7 +74,7 @@ impl Fleet {
             redirects,
             api: Port::reserve("--api", args.api).await?,
             admin: Port::reserve("--admin", args.admin).await?,
-            token: data.random("fleet-token", 43)?,
+            token: data.random(TOKEN_FILE, 43)?,
         })
     }
 
@@ -97,9 +104,7 @@ async fn serve(
     // The origin waits for the proxies of every loader it has heard of, so the name must last.
     let loader_name = format!("up-{}", data.random("id", 8)?);
 
-    let http = Client::builder()
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
+    let http = carom_net::client(&Trust::default())
         .timeout(ANSWER_TIME_MAX)
         .build()?;
     let is_ready = async |port: &Port| {

@@ -45,6 +45,8 @@ pub(super) fn origin(fleet: &Fleet, database_url: String, args: &Args) -> Part {
         .map(|file| (file, args.link_file.to_args()));
     server("the origin", "origin", fleet, flags, move |command| {
         command.env("CAROM_DATABASE_URL", &database_url);
+        // The parts speak plain HTTP among themselves. These are for the proxy's visitors.
+        command.env_remove("CAROM_CERT").env_remove("CAROM_KEY");
         if let Some((file, flags)) = seed.take() {
             command.env("CAROM_LINKS", file).args(flags);
             // The file may be `-`. A terminal would stop a child that reads from it.
@@ -61,7 +63,11 @@ pub(super) fn proxy(fleet: &Fleet) -> Part {
         format!("--admin={}", fleet.admin.address),
         format!("--origin={}", fleet.api.url()),
     ];
-    server("the proxy", "proxy", fleet, flags, |_| {})
+    server("the proxy", "proxy", fleet, flags, |command| {
+        command
+            .env_remove("CAROM_ADMIN_TLS")
+            .env_remove("CAROM_ORIGIN_KIND");
+    })
 }
 
 pub(super) fn loader(fleet: &Fleet, name: &str) -> Part {
@@ -108,5 +114,8 @@ fn carom() -> Command {
         .env("CAROM_LOG_LEVEL", LevelFilter::current().to_string())
         .env_remove("CAROM_LINKS")
         .env_remove("CAROM_DATABASE_URL");
+    if crate::logging::is_json() {
+        command.env("CAROM_LOG_FORMAT", "json");
+    }
     command
 }

@@ -5,13 +5,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use carom_link::wire::{Acks, NAME_MAX, is_name};
 use carom_link::{Key, Quoted};
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use crate::extract::{Body, Query};
 use crate::problem::Problem;
@@ -52,25 +50,6 @@ pub(super) async fn report(
         origin.wakes.acks.announce();
     }
     Ok(StatusCode::NO_CONTENT)
-}
-
-pub(super) async fn list(State(origin): State<Arc<Origin>>) -> Result<Json<Value>, Problem> {
-    let sql =
-        "SELECT * FROM proxy_acks JOIN loader_runs USING (loader, run) ORDER BY proxy, loader, run";
-    let rows = origin.database.main.rows(sql, &[]).await?;
-    let proxies = rows.iter().map(|row| {
-        let mut proxy = json!({
-            "seq": row.get::<_, i64>("seq"),
-            "reported_at": row::seconds(row.get("reported_at")),
-        });
-        for column in [
-            "proxy", "loader", "run", "source", "epoch", "mark", "problem",
-        ] {
-            proxy[column] = row.get::<_, Option<&str>>(column).into();
-        }
-        proxy
-    });
-    Ok(Json(json!({ "proxies": proxies.collect::<Vec<_>>() })))
 }
 
 #[derive(Deserialize)]

@@ -3,6 +3,7 @@
 pub(crate) mod acks;
 mod changes;
 pub(crate) mod history;
+pub(crate) mod lag;
 mod lookup;
 mod snapshot;
 mod spool;
@@ -27,8 +28,9 @@ pub(crate) fn routes(origin: &Arc<Origin>) -> Router<Arc<Origin>> {
         .route("/v1/feed/link", get(lookup::get))
         .route("/v1/feed/snapshot", get(snapshot::get))
         .route("/v1/feed/changes", get(changes::get))
+        .route("/v1/feed/head", get(lag::head))
         .route("/v1/feed/acks", post(acks::report))
-        .route("/v1/feed/proxies", get(acks::list).delete(acks::remove))
+        .route("/v1/feed/proxies", get(lag::fleet).delete(acks::remove))
         .route_layer(from_extractor_with_state::<Fleet, _>(origin.clone()))
 }
 

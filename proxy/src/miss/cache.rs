@@ -89,15 +89,19 @@ impl Cache {
         }
     }
 
-    pub(super) fn remember(&self, request: &Request<'_>, vary: &Vary, answer: Arc<Answer>) {
+    /// With no answer, it forgets the last one.
+    pub(super) fn remember(&self, request: &Request<'_>, vary: &Vary, answer: Option<Arc<Answer>>) {
         if *vary != Vary::Never {
             self.entries.insert(
                 Key::new(request, &Vary::Never),
                 Entry::Varies(Arc::new(vary.clone())),
             );
         }
-        self.entries
-            .insert(Key::new(request, vary), Entry::Answer(answer));
+        let key = Key::new(request, vary);
+        match answer {
+            Some(answer) => self.entries.insert(key, Entry::Answer(answer)),
+            None => drop(self.entries.remove(&key)),
+        }
     }
 
     fn get(&self, request: &Request<'_>, query: Option<&str>) -> Option<Entry> {

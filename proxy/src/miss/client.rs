@@ -1,131 +1,129 @@
 //! Sends lookups to the origin, within a deadline and under caps on their rate and concurrency.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
-use carom_link::Link;
-use carom_link::wire::{self, LINE_MAX, VARY_QUERY};
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
-use reqwest::{StatusCode, Url};
+use carom_link::wire::{LINE_MAX, VARY_QUERY};
+use reqwest::header::HeaderMap;
+use reqwest::{RequestBuilder, StatusCode, Url};
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::desk::{Lookup, LookupError, Reply};
+use super::pace::Pace;
 use super::vary::Vary;
-use crate::OriginConfig;
+use super::{feed, redirect};
+use crate::{OriginConfig, OriginKind};
+
+/// The longest that a lookup waits under the cap on the rate.
+const PACE_WAIT_MAX: Duration = Duration::from_millis(500);
+/// A warm-up is shortened by up to this share, so that proxies started together do not climb together.
+const WARM_UP_JITTER: f64 = 0.3;
 
 pub(super) struct Client {
     http: reqwest::Client,
     url: Url,
+    kind: OriginKind,
     token: Option<String>,
     timeout: Duration,
     turns: Semaphore,
-    rate: DefaultDirectRateLimiter,
+    pace: Mutex<Pace>,
+}
+
+/// A response, with no more of its body than a link can take.
+pub(super) struct Heard {
+    pub(super) status: StatusCode,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Vec<u8>,
 }
 
 impl Client {
     pub(super) fn new(config: &OriginConfig, token: Option<String>) -> reqwest::Result<Self> {
-        let mut url = config.url.clone();
-        url.set_path(&format!(
-            "{}/v1/feed/link",
-            config.url.path().trim_end_matches('/')
-        ));
-        let mut http = reqwest::Client::builder()
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none());
-        // A host with no root certificates can still speak plain HTTP.
-        if url.scheme() == "http" {
-            http = http.tls_certs_only([]);
-        }
+        let warm_up = config.warm_up
+            - config
+                .warm_up
+                .mul_f64(rand::random_range(0.0..WARM_UP_JITTER));
         Ok(Self {
-            http: http.build()?,
-            url,
+            http: carom_net::client(&config.trust).build()?,
+            url: config.url.clone(),
+            kind: config.kind,
             token,
             timeout: config.timeout,
             turns: Semaphore::new(config.concurrency.get() as usize),
-            rate: RateLimiter::direct(Quota::per_second(config.lookups_per_second)),
+            pace: Mutex::new(Pace::new(
+                config.lookups_per_second,
+                warm_up,
+                Instant::now(),
+            )),
         })
     }
 
     pub(super) async fn look_up(&self, lookup: &Lookup) -> Result<Reply, LookupError> {
-        let deadline = Instant::now() + self.timeout;
-        self.rate
-            .check()
-            .map_err(|_| LookupError::NotAsked("over --origin-rate".into()))?;
         // Half the time is kept for the request, so that our own queue cannot pass for a slow origin.
-        let turn = timeout_at(deadline - self.timeout / 2, self.turns.acquire()).await;
+        let (now, patience) = (Instant::now(), self.timeout / 2);
+        let wait =
+            (self.pace.lock().expect("no holder panics")).book(now, patience.min(PACE_WAIT_MAX));
+        match wait {
+            None => return Err(LookupError::NotAsked("over --origin-rate".into())),
+            Some(Duration::ZERO) => {}
+            Some(wait) => sleep(wait).await,
+        }
+        let turn = timeout_at(now + patience, self.turns.acquire()).await;
         let _turn = turn.map_err(|_| LookupError::NotAsked("over --origin-concurrency".into()))?;
-        let reply = timeout_at(deadline, self.send(lookup)).await;
+        let reply = timeout_at(now + self.timeout, self.ask(lookup)).await;
         reply.map_err(|_| LookupError::Origin(format!("no answer within {:?}", self.timeout)))?
     }
 
-    async fn send(&self, lookup: &Lookup) -> Result<Reply, LookupError> {
-        let mut request = self.http.get(self.url.clone()).query(&[
-            ("host", &*lookup.host),
-            ("path", &lookup.path),
-            ("query", &lookup.query),
-        ]);
-        if let Some(position) = &lookup.position {
-            request = request.query(&[
-                ("epoch", &position.epoch),
-                ("seq", &position.seq.to_string()),
-            ]);
-            request = request.query(&[("mark", &position.mark)]);
-        }
-        if let Some(token) = &self.token {
-            request = request.bearer_auth(token);
-        }
-        let mut response = request.send().await.map_err(failure)?;
-        // A header that is not text could name anything, and `*` is right whatever it names.
-        let vary = Vary::parse(
-            response
-                .headers()
-                .get_all(VARY_QUERY)
-                .iter()
-                .map(|value| value.to_str().unwrap_or("*")),
-        );
-        // Read on every status, so that the connection can be used again.
-        let mut body = Vec::new();
-        while body.len() <= LINE_MAX
-            && let Some(chunk) = response.chunk().await.map_err(failure)?
-        {
-            body.extend_from_slice(&chunk);
-        }
-        match response.status() {
-            StatusCode::OK => match wire::parse_line::<Link>(&body) {
-                Ok(link) => Ok(Reply {
-                    link: Some(link),
-                    vary,
-                }),
-                Err(cause) => Err(LookupError::NotAsked(format!(
-                    "the answer is not a link: {cause}"
-                ))),
-            },
-            StatusCode::NOT_FOUND => Ok(Reply { link: None, vary }),
-            status @ (StatusCode::BAD_REQUEST
-            | StatusCode::URI_TOO_LONG
-            | StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE) => {
-                Err(LookupError::NotAsked(format!("it answered {status}")))
+    async fn ask(&self, lookup: &Lookup) -> Result<Reply, LookupError> {
+        match self.kind {
+            OriginKind::Feed => {
+                let request = self.http.get(self.url_of("/v1/feed/link"));
+                feed::reply(hear(feed::request(request, lookup, self.token.as_deref())).await?)
             }
-            status @ (StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) => {
-                Err(LookupError::Origin(format!(
-                    "it answered {status}; give the proxy and the origin the same --token"
-                )))
+            OriginKind::Redirect if redirect::has_dot_segment(&lookup.path) => Ok(Reply::default()),
+            OriginKind::Redirect => {
+                let request = redirect::request(&self.http, self.url_of(&lookup.path), lookup);
+                redirect::reply(&hear(request).await?, lookup)
             }
-            status => Err(LookupError::Origin(format!("it answered {status}"))),
         }
+    }
+
+    fn url_of(&self, path: &str) -> Url {
+        let mut url = self.url.clone();
+        url.set_path(&format!("{}{path}", self.url.path().trim_end_matches('/')));
+        url
     }
 }
 
-/// The innermost cause, which names the fault and holds no URL.
+impl Heard {
+    /// `None` if the origin does not say which parameters its answer depends on.
+    pub(super) fn vary(&self) -> Option<Vary> {
+        let values = self.headers.get_all(VARY_QUERY).iter();
+        // A header that is not text could name anything, and `*` is right whatever it names.
+        let values = values.map(|value| value.to_str().unwrap_or("*"));
+        (self.headers.contains_key(VARY_QUERY)).then(|| Vary::parse(values))
+    }
+}
+
+async fn hear(request: RequestBuilder) -> Result<Heard, LookupError> {
+    let mut response = request.send().await.map_err(failure)?;
+    // Read on every status, so that the connection can be used again.
+    let mut body = Vec::new();
+    while body.len() <= LINE_MAX
+        && let Some(chunk) = response.chunk().await.map_err(failure)?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Heard {
+        status: response.status(),
+        headers: std::mem::take(response.headers_mut()),
+        body,
+    })
+}
+
 fn failure(error: reqwest::Error) -> LookupError {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-        error.source()
-    });
-    let cause = causes.last().map(ToString::to_string).unwrap_or_default();
-    if error.is_builder() {
-        LookupError::NotAsked(cause)
-    } else {
-        LookupError::Origin(cause)
+    match error.is_builder() {
+        true => LookupError::NotAsked(carom_net::root_cause(error)),
+        false => LookupError::Origin(carom_net::root_cause(error)),
     }
 }

@@ -47,13 +47,25 @@ pub(super) struct Lookup {
     pub(super) host: Box<str>,
     pub(super) path: Box<str>,
     pub(super) query: String,
+    pub(super) verbatim_query: String,
     /// The origin must have reached this, or it could undo a change that the table has seen.
     pub(super) position: Option<Position>,
 }
 
+#[derive(Default)]
 pub(super) struct Reply {
     pub(super) link: Option<Link>,
     pub(super) vary: Vary,
+    pub(super) keep: Keep,
+}
+
+/// How long the origin lets its answer be remembered.
+#[derive(Default)]
+pub(super) enum Keep {
+    #[default]
+    Usual,
+    AtMost(Duration),
+    Never,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -131,6 +143,7 @@ impl<W> Desk<W> {
             host: question.host.clone(),
             path: question.path.clone(),
             query: Vary::All.relevant_query(&request),
+            verbatim_query: Vary::Verbatim.relevant_query(&request),
             position: root.standing.0.clone(),
         };
         self.joinable.insert(key.clone(), lookup.id);
@@ -175,18 +188,21 @@ impl<W> Desk<W> {
     fn learn(
         &mut self,
         flight: &Flight<W>,
-        Reply { link, vary }: Reply,
+        Reply { link, vary, keep }: Reply,
     ) -> Option<(Key, Vary, Arc<Answer>)> {
         let mut buffer = RequestBuffer::default();
         let request = flight.waiting[0].0.request(&mut buffer);
         if self.cache.is_void(&request, flight.generation) {
             return None;
         }
-        let lifetime = if link.is_some() {
+        let mut lifetime = if link.is_some() {
             self.lifetime
         } else {
             self.lifetime.min(NO_SUCH_LINK_LIFETIME)
         };
+        if let Keep::AtMost(most) = keep {
+            lifetime = lifetime.min(most);
+        }
         // Counted from the start of the lookup, since the origin may have read its answer then.
         let fresh =
             flight.began..flight.began + lifetime.mul_f64(1.0 - self.rng.random_range(0.0..JITTER));
@@ -196,7 +212,8 @@ impl<W> Desk<W> {
             generation: flight.generation,
             fresh,
         });
-        self.cache.remember(&request, &vary, answer.clone());
+        let kept = (!matches!(keep, Keep::Never)).then(|| answer.clone());
+        self.cache.remember(&request, &vary, kept);
         Some((Key::new(&request, &vary), vary, answer))
     }
 }

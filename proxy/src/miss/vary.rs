@@ -2,6 +2,7 @@
 //! stream of tracking parameters is not a stream of lookups.
 
 use carom_link::{Parameter, Request, canonical_parameters};
+use percent_encoding::{CONTROLS, percent_encode};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) enum Vary {
@@ -9,6 +10,8 @@ pub(super) enum Vary {
     Never,
     Names(Box<[Box<str>]>),
     All,
+    /// The query as it was sent, since the answer may repeat it.
+    Verbatim,
 }
 
 impl Vary {
@@ -29,6 +32,9 @@ impl Vary {
 
     /// The request's parameters that matter, in one spelling and order.
     pub(super) fn relevant_query(&self, request: &Request<'_>) -> String {
+        if *self == Self::Verbatim {
+            return percent_encode(request.query(), CONTROLS).collect();
+        }
         canonical_parameters(
             request
                 .parameters()
@@ -43,7 +49,7 @@ impl Vary {
                 .iter()
                 .map(|name| size_of_val(name) + name.len())
                 .sum(),
-            Self::Never | Self::All => 0,
+            Self::Never | Self::All | Self::Verbatim => 0,
         }
     }
 
@@ -51,7 +57,7 @@ impl Vary {
         match self {
             Self::Never => false,
             Self::Names(names) => names.iter().any(|name| parameter.is_named(name.as_bytes())),
-            Self::All => true,
+            Self::All | Self::Verbatim => true,
         }
     }
 }

@@ -45,7 +45,10 @@ impl ChangeArgs {
             return Ok(None);
         };
         let admin = target.reach(&endpoint.to_string()).context("--admin")?;
-        let proxy = Proxy::new(Client::new(token, [endpoint])?, endpoint.clone());
+        let proxy = Proxy::new(
+            Client::new(Some(token), &target.admin_trust()?)?,
+            endpoint.clone(),
+        );
         let runtime = runtime()?;
         let status = runtime.block_on(proxy.status()).context("--admin")?;
         let position = match status.standing.0 {

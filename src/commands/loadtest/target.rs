@@ -43,6 +43,12 @@ impl TargetArgs {
         Ok((server, links))
     }
 
+    /// `--insecure` does not count: the admin API is shown the token.
+    pub(super) fn admin_trust(&self) -> anyhow::Result<carom_net::Trust> {
+        let private = self.ca.as_deref().map(carom_net::Trust::file);
+        Ok(private.transpose()?.unwrap_or_default())
+    }
+
     pub(super) fn reach(&self, url: &str) -> anyhow::Result<Server> {
         let trust = match &self.ca {
             Some(path) => Trust::File(path.clone()),

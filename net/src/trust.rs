@@ -1,0 +1,155 @@
+//! Which servers a client believes: those of a private CA if one is given, else those of the system's.
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::crypto::{self, WebPkiSupportedAlgorithms, aws_lc_rs};
+use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, OtherError};
+use rustls::{RootCertStore, SignatureScheme};
+
+use crate::{Error, pem};
+
+/// Read at the first handshake that needs them, so that a host without any can still start.
+static SYSTEM_ROOTS: LazyLock<RootCertStore> = LazyLock::new(|| {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    roots
+});
+
+/// The default is the system's roots.
+#[derive(Debug, Clone, Default)]
+pub struct Trust(Option<Arc<Private>>);
+
+#[derive(Debug)]
+struct Private {
+    roots: RootCertStore,
+    certificates: Vec<CertificateDer<'static>>,
+}
+
+/// What a server's certificate must prove. Only Postgres's `sslmode` asks for less than all.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Check {
+    Nothing,
+    Issuer,
+    IssuerAndName,
+}
+
+#[derive(Debug)]
+struct Verifier {
+    trust: Trust,
+    check: Check,
+    algorithms: WebPkiSupportedAlgorithms,
+}
+
+#[derive(thiserror::Error)]
+#[error("its issuer is unknown; give the CA's certificate with --ca")]
+struct UnknownIssuer;
+
+impl Trust {
+    /// Only the certificates in this PEM file.
+    pub fn file(path: &Path) -> Result<Self, Error> {
+        let certificates = pem::certificates(path)?;
+        let mut roots = RootCertStore::empty();
+        for certificate in &certificates {
+            (roots.add(certificate.clone())).map_err(|cause| Error::file(path, cause))?;
+        }
+        Ok(Self(Some(Arc::new(Private {
+            roots,
+            certificates,
+        }))))
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn client_config(&self, check: Check) -> ClientConfig {
+        let provider = Arc::new(aws_lc_rs::default_provider());
+        let verifier = Verifier {
+            trust: self.clone(),
+            check,
+            algorithms: provider.signature_verification_algorithms,
+        };
+        ClientConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .expect("the default provider has the default versions")
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier))
+            .with_no_client_auth()
+    }
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        leaf: &CertificateDer<'_>,
+        intermediates: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        _ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        if self.check == Check::Nothing {
+            return Ok(ServerCertVerified::assertion());
+        }
+        let parsed = ParsedCertificate::try_from(leaf)?;
+        let private = self.trust.0.as_deref();
+        // `openssl req -x509` marks its certificate as a CA, which the chain check refuses in a server.
+        let is_listed = private.is_some_and(|it| it.certificates.iter().any(|own| own == leaf));
+        if !(is_listed && is_current(leaf)) {
+            let roots = private.map_or_else(|| &*SYSTEM_ROOTS, |private| &private.roots);
+            let all = self.algorithms.all;
+            verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, all)
+                .map_err(with_remedy)?;
+        }
+        if self.check == Check::IssuerAndName {
+            verify_server_name(&parsed, name)?;
+        }
+        Ok(ServerCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        cert: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls12_signature(message, cert, signed, &self.algorithms)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        cert: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        crypto::verify_tls13_signature(message, cert, signed, &self.algorithms)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.algorithms.supported_schemes()
+    }
+}
+
+fn is_current(certificate: &[u8]) -> bool {
+    x509_parser::parse_x509_certificate(certificate).is_ok_and(|(_, it)| it.validity().is_valid())
+}
+
+fn with_remedy(error: rustls::Error) -> rustls::Error {
+    match error {
+        rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
+            CertificateError::Other(OtherError(Arc::new(UnknownIssuer))).into()
+        }
+        error => error,
+    }
+}
+
+/// rustls prints a foreign error with `Debug`.
+impl std::fmt::Debug for UnknownIssuer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{self}")
+    }
+}

@@ -1,0 +1,86 @@
+//! Spaces lookups out to `--origin-rate`, and to less just after a start.
+//!
+//! A proxy that starts has an empty cache, and so has a whole fleet that restarts. Its rate therefore
+//! begins at a share and climbs, and no allowance is saved up beyond a short burst.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+/// The share of the rate that a proxy starts with.
+const COLD_SHARE: f64 = 0.2;
+/// The lookups of this much time may go at once.
+const BURST: Duration = Duration::from_millis(100);
+
+pub(super) struct Pace {
+    per_second: f64,
+    started: Instant,
+    warm_up: Duration,
+    /// When the lookups admitted so far will have been paid for.
+    paid_at: Instant,
+}
+
+impl Pace {
+    pub(super) fn new(per_second: NonZeroU32, warm_up: Duration, now: Instant) -> Self {
+        Self {
+            per_second: per_second.get().into(),
+            started: now,
+            warm_up,
+            paid_at: now,
+        }
+    }
+
+    /// Books a lookup and says how long it must wait, unless that is over `wait_max`.
+    pub(super) fn book(&mut self, now: Instant, wait_max: Duration) -> Option<Duration> {
+        let wait = self.paid_at.saturating_duration_since(now + BURST);
+        (wait <= wait_max).then(|| {
+            let cost = Duration::from_secs_f64(1.0 / (self.per_second * self.share(now)));
+            self.paid_at = self.paid_at.max(now) + cost;
+            wait
+        })
+    }
+
+    fn share(&self, now: Instant) -> f64 {
+        match now - self.started {
+            age if age >= self.warm_up => 1.0,
+            age => COLD_SHARE + (1.0 - COLD_SHARE) * age.div_duration_f64(self.warm_up),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many lookups of a flood are sent in each of the first seconds.
+    fn sent_each_second(warm_up: Duration) -> [u32; 12] {
+        let start = Instant::now();
+        let mut pace = Pace::new(NonZeroU32::new(1000).unwrap(), warm_up, start);
+        let mut sent = [0; 12];
+        for tick in 0..110_000 {
+            let age = Duration::from_micros(tick * 100);
+            if let Some(wait) = pace.book(start + age, Duration::from_millis(500)) {
+                sent[(age + wait).as_secs() as usize] += 1;
+            }
+        }
+        sent
+    }
+
+    #[test]
+    fn a_flood_gets_the_rate_and_one_short_burst() {
+        let sent = sent_each_second(Duration::ZERO);
+        assert!((1099..=1101).contains(&sent[0]), "{sent:?}");
+        assert!(
+            sent[1..11].iter().all(|n| (999..=1001).contains(n)),
+            "{sent:?}"
+        );
+    }
+
+    #[test]
+    fn the_rate_climbs_from_a_fifth() {
+        let sent = sent_each_second(Duration::from_secs(9));
+        assert!(sent[0] < 260 && sent[..10].is_sorted(), "{sent:?}");
+        assert!((999..=1001).contains(&sent[10]), "{sent:?}");
+    }
+}

@@ -1,0 +1,67 @@
+//! `carom explain`: why a proxy answers a URL as it does.
+
+use std::io::{Write, stdout};
+
+use anyhow::{anyhow, ensure};
+use carom_loader::Endpoint;
+use serde_json::Value;
+
+use super::loader::runtime;
+use crate::access::{AccessArgs, describe};
+use crate::endpoint::EndpointParser;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A short URL, with or without its scheme; or a path or a code
+    url: String,
+    /// The proxy's admin API [default: that of --data, or 127.0.0.1:8090]
+    #[arg(long, env = "CAROM_PROXY", hide_env_values = true, value_name = "URL", value_delimiter = ',', value_parser = EndpointParser)]
+    proxy: Vec<Endpoint>,
+    /// Print the proxy's explanation as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    access: AccessArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let access = args.access.open(!args.proxy.is_empty())?;
+    // The variable may list a whole fleet, for the loader.
+    let proxy = args.proxy.first().unwrap_or(&access.proxy);
+    let url = complete(args.url.trim());
+    let explanation: Value = runtime()?
+        .block_on(access.client.get(proxy, "/v1/explain", &[("url", &url)]))
+        .map_err(|error| anyhow!("proxy {proxy}: {}", describe(&error)))?;
+    ensure!(
+        explanation["layer"].is_string(),
+        "{proxy} is not a proxy's --admin address"
+    );
+    if args.json {
+        return Ok(writeln!(stdout(), "{explanation}")?);
+    }
+    let fields = ["status", "location", "layer", "reason", "link"];
+    let lines = fields
+        .into_iter()
+        .filter_map(|name| match &explanation[name] {
+            Value::Null => None,
+            Value::String(text) => Some((name, text.clone())),
+            other => Some((name, other.to_string())),
+        });
+    for (name, text) in [("url", url)].into_iter().chain(lines) {
+        writeln!(stdout(), "{name:9} {}", text.replace(char::is_control, " "))?;
+    }
+    Ok(())
+}
+
+/// `go.example/sale` is a URL and `sale` is a code.
+fn complete(text: &str) -> String {
+    let first = text.split(['/', '?']).next().unwrap_or_default();
+    let has_path = text[first.len()..].starts_with('/');
+    if text.starts_with('/') || (first.ends_with(':') && has_path) {
+        text.to_owned()
+    } else if has_path && (first.contains(['.', ':']) || first == "localhost") {
+        format!("http://{text}")
+    } else {
+        format!("/{text}")
+    }
+}

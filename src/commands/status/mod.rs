@@ -1,0 +1,89 @@
+//! `carom status`: a fleet in one table, from the proxies' own word, the origin's, or both.
+
+mod row;
+mod table;
+
+use std::io::{Write, stdout};
+
+use anyhow::{anyhow, ensure};
+use carom_loader::{Client, Endpoint};
+use futures_util::future::{OptionFuture, join, join_all};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use self::row::{Report, Row};
+use super::loader::runtime;
+use crate::access::{AccessArgs, describe};
+use crate::endpoint::EndpointParser;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A proxy's admin API; repeat it, or use commas [default: that of --data, or 127.0.0.1:8090]
+    #[arg(long, env = "CAROM_PROXY", hide_env_values = true, value_name = "URL", value_delimiter = ',', value_parser = EndpointParser)]
+    proxy: Vec<Endpoint>,
+    /// Show the proxies that this origin knows, with their lag and what their loaders report
+    #[arg(long, env = "CAROM_ORIGIN", hide_env_values = true, value_name = "URL", value_parser = EndpointParser)]
+    origin: Option<Endpoint>,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    access: AccessArgs,
+}
+
+/// The answer of `GET /v1/feed/proxies`.
+#[derive(Default, Deserialize)]
+struct Known {
+    #[serde(default)]
+    head: Value,
+    proxies: Vec<Report>,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let named = args.origin.is_some() || !args.proxy.is_empty();
+    let access = args.access.open(named)?;
+    let (proxies, origin) = match named {
+        true => (args.proxy, args.origin),
+        false => (vec![access.proxy], access.origin),
+    };
+    let client = &access.client;
+    let asked = join_all(proxies.iter().map(|proxy| Row::ask(client, proxy)));
+    let known = OptionFuture::from(origin.as_ref().map(|origin| ask_origin(client, origin)));
+    let (mut rows, known) = runtime()?.block_on(join(asked, known));
+    let (known, origin_failure) = match known.transpose() {
+        Ok(known) => (known.unwrap_or_default(), None),
+        Err(failure) => (Known::default(), Some(failure)),
+    };
+    row::merge(&mut rows, known.proxies);
+
+    let failing = rows.iter().filter(|row| row.problem.is_some()).count();
+    if args.json {
+        let problem = origin_failure.as_ref().map(ToString::to_string);
+        let ok = failing == 0 && problem.is_none() && !rows.is_empty();
+        let origin = origin
+            .map(|url| json!({"url": url.to_string(), "head": known.head, "problem": problem}));
+        writeln!(
+            stdout(),
+            "{}",
+            json!({"ok": ok, "origin": origin, "proxies": rows})
+        )?;
+    } else if !rows.is_empty() {
+        stdout().write_all(table::render(&rows).as_bytes())?;
+    }
+    origin_failure.map_or(Ok(()), Err)?;
+    ensure!(
+        !rows.is_empty(),
+        "no loader has reported a proxy to the origin"
+    );
+    ensure!(
+        failing == 0,
+        "{failing} of {} proxies need attention",
+        rows.len()
+    );
+    Ok(())
+}
+
+async fn ask_origin(client: &Client, origin: &Endpoint) -> anyhow::Result<Known> {
+    let known = client.get(origin, "/v1/feed/proxies", &[]).await;
+    known.map_err(|error| anyhow!("origin {origin}: {}", describe(&error)))
+}

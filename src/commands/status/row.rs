@@ -1,0 +1,134 @@
+//! What is known of one proxy. A field is null if nobody who was asked knows it.
+
+use carom_link::wire::Standing;
+use carom_loader::{Client, Endpoint};
+use serde::{Deserialize, Serialize};
+
+use crate::access::describe;
+
+/// A loader reports every second.
+const SILENT_SECONDS_MAX: f64 = 10.0;
+
+#[derive(Default, Serialize)]
+pub(super) struct Row {
+    pub(super) proxy: String,
+    pub(super) problem: Option<String>,
+    #[serde(flatten)]
+    pub(super) standing: Standing,
+    pub(super) ready: Option<bool>,
+    pub(super) links: Option<u64>,
+    pub(super) complete: Option<bool>,
+    pub(super) version: Option<String>,
+    pub(super) requests: Option<u64>,
+    /// The share of requests that caused no lookup.
+    pub(super) hit_rate: Option<f64>,
+    pub(super) origin_failing: Option<bool>,
+    pub(super) loader: Option<String>,
+    pub(super) lag_changes: Option<u64>,
+    pub(super) lag_seconds: Option<f64>,
+}
+
+/// What an origin says of a proxy.
+#[derive(Deserialize)]
+pub(super) struct Report {
+    proxy: String,
+    loader: String,
+    #[serde(flatten)]
+    standing: Standing,
+    problem: Option<String>,
+    #[serde(default)]
+    silent_seconds: f64,
+    lag_changes: Option<u64>,
+    lag_seconds: Option<f64>,
+}
+
+/// What a proxy says of itself.
+#[derive(Deserialize)]
+struct Status {
+    #[serde(flatten)]
+    standing: Standing,
+    ready: bool,
+    links: u64,
+    complete: bool,
+    version: String,
+    workers: Vec<Worker>,
+    origin: Option<Lookups>,
+}
+
+#[derive(Deserialize)]
+struct Worker {
+    requests: u64,
+}
+
+#[derive(Deserialize)]
+struct Lookups {
+    lookups: u64,
+    breaker_open: bool,
+}
+
+impl Row {
+    pub(super) async fn ask(client: &Client, proxy: &Endpoint) -> Self {
+        let row = match client.get(proxy, "/v1/status", &[]).await {
+            Ok(status) => Self::of(status),
+            Err(error) => Self {
+                problem: Some(describe(&error)),
+                ..Self::default()
+            },
+        };
+        let proxy = proxy.to_string();
+        Self { proxy, ..row }
+    }
+
+    fn of(status: Status) -> Self {
+        let requests: u64 = status.workers.iter().map(|worker| worker.requests).sum();
+        let lookups = status.origin.as_ref().map_or(0, |origin| origin.lookups);
+        Self {
+            standing: status.standing,
+            ready: Some(status.ready),
+            links: Some(status.links),
+            complete: Some(status.complete),
+            version: Some(status.version),
+            requests: Some(requests),
+            hit_rate: (requests > 0)
+                .then(|| requests.saturating_sub(lookups) as f64 / requests as f64),
+            origin_failing: status.origin.map(|origin| origin.breaker_open),
+            ..Self::default()
+        }
+    }
+
+    fn add(&mut self, report: Report) {
+        let silence = (report.silent_seconds > SILENT_SECONDS_MAX)
+            .then(|| format!("silent for {:.0} s", report.silent_seconds));
+        let complaint = silence
+            .or(report.problem)
+            .map(|it| format!("loader {}: {it}", report.loader));
+        self.problem = self.problem.take().or(complaint);
+        if self.ready.is_none() {
+            self.standing = report.standing;
+        }
+        self.loader = Some(report.loader);
+        (self.lag_changes, self.lag_seconds) = (report.lag_changes, report.lag_seconds);
+    }
+}
+
+/// Adds the newest report of each loader on each proxy, to the proxy's row if it has one to spare.
+pub(super) fn merge(rows: &mut Vec<Row>, mut reports: Vec<Report>) {
+    reports.sort_by(|a, b| {
+        let by_name = (&a.proxy, &a.loader).cmp(&(&b.proxy, &b.loader));
+        by_name.then(a.silent_seconds.total_cmp(&b.silent_seconds))
+    });
+    reports.dedup_by(|a, b| (&a.proxy, &a.loader) == (&b.proxy, &b.loader));
+    let asked = rows.len();
+    for report in reports {
+        let own = (rows[..asked].iter())
+            .position(|row| row.proxy == report.proxy && row.loader.is_none());
+        let index = own.unwrap_or_else(|| {
+            rows.push(Row {
+                proxy: report.proxy.clone(),
+                ..Row::default()
+            });
+            rows.len() - 1
+        });
+        rows[index].add(report);
+    }
+}
