@@ -1,14 +1,17 @@
 # Flags for `carom up`, as in: make run ARGS='--listen 127.0.0.1:9000'
 ARGS ?=
 
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+
 # Where rustup puts cargo, for a shell that was opened before it did, and where Debian puts nginx.
 export PATH := $(PATH):$(HOME)/.cargo/bin:/usr/sbin
 
-.PHONY: help run build test lint bench
+.PHONY: help run build dist test lint bench
 
 help:
 	@echo 'make run     build carom and start it with example links'
 	@echo 'make build   build target/release/carom'
+	@echo 'make dist    pack it with its manual and deploy/ into target/dist/'
 	@echo 'make test    run the tests'
 	@echo 'make lint    run rustfmt, clippy and shellcheck'
 	@echo 'make bench   measure carom beside nginx and HAProxy, and rewrite docs/performance.md'
@@ -20,6 +23,10 @@ run:
 build:
 	@scripts/setup.sh rust
 	cargo build --release --locked
+
+# To pack a binary that is built already: make dist BINARY=path/to/carom
+dist: $(if $(BINARY),,build)
+	@scripts/dist.sh '$(or $(BINARY),$(TARGET)/release/carom)' '$(TARGET)/dist'
 
 test:
 	@scripts/setup.sh rust postgres curl nginx

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure that the named tools are here: rust, postgres, curl, shellcheck, nginx, haproxy.
+# Makes sure that the named tools are here: rust, postgres, curl, shellcheck, nginx, haproxy, prometheus.
 # Installs a missing package, after asking if there is a terminal. For Rust it only gives advice.
 set -eu
 
@@ -74,6 +74,7 @@ for tool in "$@"; do
         shellcheck) has shellcheck || install_package ShellCheck shellcheck ShellCheck shellcheck shellcheck ;;
         nginx) [ -n "${NGINX_BIN:-}" ] || has nginx || install_package nginx nginx nginx nginx nginx ;;
         haproxy) [ -n "${HAPROXY_BIN:-}" ] || has haproxy || install_package HAProxy haproxy haproxy haproxy haproxy ;;
+        prometheus) { has prometheus && has promtool; } || install_package Prometheus prometheus prometheus prometheus prometheus ;;
         *) fail "unknown tool: $tool" ;;
     esac
 done

@@ -1,0 +1,86 @@
+# A whole shortener on one machine. docs/deploy.md has the steps.
+name: carom
+
+x-carom: &carom
+  image: carom
+  pull_policy: never
+  build:
+    context: ../..
+    dockerfile: deploy/docker/Dockerfile
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-token: &token
+  CAROM_TOKEN: ${CAROM_TOKEN:?put it in deploy/docker/.env}
+
+services:
+  # Docker's default seccomp profile refuses io_uring, so the proxy runs on epoll here.
+  proxy:
+    <<: *carom
+    command: [proxy]
+    environment:
+      <<: *token
+      CAROM_ORIGIN: http://origin:8081
+      CAROM_STATE: /var/lib/carom
+      # The other services share these CPUs.
+      CAROM_PIN: "false"
+    ports: ["${REDIRECTS_ADDRESS:-127.0.0.1:8080}:8080"]
+    volumes: ["proxy-state:/var/lib/carom"]
+    # --max-memory takes its default from this.
+    mem_limit: 1g
+    # Longer than --drain and the 10 s that requests under way get after it.
+    stop_grace_period: 30s
+    ulimits:
+      nofile: 262144
+
+  loader:
+    <<: *carom
+    command: [loader]
+    environment:
+      <<: *token
+      # A container's host name changes when it is replaced.
+      CAROM_NAME: compose
+      CAROM_ORIGIN: http://origin:8081
+      CAROM_PROXY: http://proxy:8090
+    # Snapshots are spooled there.
+    volumes: [/tmp]
+
+  origin:
+    <<: *carom
+    command: [origin]
+    environment:
+      <<: *token
+      CAROM_DATABASE_URL: postgres://carom:${POSTGRES_PASSWORD:?put it in deploy/docker/.env}@postgres/carom
+      CAROM_SHORT_URL: ${CAROM_SHORT_URL:-http://127.0.0.1:8080}
+    ports: ["127.0.0.1:8081:8081"]
+    volumes: [/tmp]
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  postgres:
+    image: postgres:15
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: carom
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?put it in deploy/docker/.env}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      # Over TCP, which the image keeps closed until it has set the database up.
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=carom]
+      interval: 2s
+      retries: 30
+
+  prometheus:
+    image: prom/prometheus:v2.53.0
+    profiles: [monitoring]
+    restart: unless-stopped
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["../monitoring:/etc/prometheus:ro", "prometheus:/prometheus"]
+
+volumes:
+  postgres:
+  prometheus:
+  proxy-state:

@@ -1,0 +1,12 @@
+# docs/deploy.md has the steps. The Secret "carom" is made by hand, with the keys token and database-url.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - proxy.yaml
+  - loader.yaml
+  - origin.yaml
+images:
+  # Where you pushed the image of deploy/docker/Dockerfile.
+  - name: carom
+    newName: registry.example/carom
+    newTag: 0.1.0

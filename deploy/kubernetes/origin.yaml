@@ -1,0 +1,103 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: carom-origin
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: carom
+      app.kubernetes.io/component: origin
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: carom
+        app.kubernetes.io/component: origin
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "8081"
+    spec:
+      automountServiceAccountToken: false
+      # Service links would add CAROM_* variables of their own.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: carom
+              app.kubernetes.io/component: origin
+      containers:
+        - name: origin
+          image: carom
+          args: [origin]
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          env:
+            - name: CAROM_TOKEN
+              valueFrom:
+                secretKeyRef: {name: carom, key: token}
+            - {name: CAROM_LOG_FORMAT, value: json}
+            - name: CAROM_DATABASE_URL
+              valueFrom:
+                secretKeyRef: {name: carom, key: database-url}
+            - {name: CAROM_SHORT_URL, value: "https://s.example"}
+          ports:
+            - {name: api, containerPort: 8081}
+          resources:
+            requests: {cpu: 500m, memory: 256Mi}
+            limits: {memory: 1Gi}
+          # It listens only once it has migrated the database.
+          startupProbe:
+            httpGet: {path: /live, port: api}
+            periodSeconds: 2
+            failureThreshold: 300
+          livenessProbe:
+            httpGet: {path: /live, port: api}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /ready, port: api}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          lifecycle:
+            # The origin stops listening at SIGTERM, so the Service must drop it first.
+            preStop:
+              sleep: {seconds: 5}
+          volumeMounts:
+            - {name: spool, mountPath: /tmp}
+      volumes:
+        - name: spool
+          emptyDir: {}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: carom-origin
+spec:
+  selector:
+    app.kubernetes.io/name: carom
+    app.kubernetes.io/component: origin
+  ports:
+    - {name: api, port: 8081, targetPort: api}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: carom-origin
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: carom
+      app.kubernetes.io/component: origin

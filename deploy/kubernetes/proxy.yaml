@@ -1,0 +1,130 @@
+# A StatefulSet, since the loader names each proxy. Keep replicas in step with the list in loader.yaml.
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: carom-proxy
+spec:
+  replicas: 3
+  serviceName: carom-proxy
+  podManagementPolicy: Parallel
+  # A pod that comes back after a scale-down must not serve the links of that day.
+  persistentVolumeClaimRetentionPolicy:
+    whenScaled: Delete
+    whenDeleted: Retain
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: carom
+      app.kubernetes.io/component: proxy
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: carom
+        app.kubernetes.io/component: proxy
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "8090"
+    spec:
+      automountServiceAccountToken: false
+      # Service links would add CAROM_* variables of their own.
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      # Longer than CAROM_DRAIN and the 10 s that requests under way get after it.
+      terminationGracePeriodSeconds: 30
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: carom
+              app.kubernetes.io/component: proxy
+      containers:
+        - name: proxy
+          image: carom
+          args: [proxy]
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          env:
+            - name: CAROM_TOKEN
+              valueFrom:
+                secretKeyRef: {name: carom, key: token}
+            - {name: CAROM_LOG_FORMAT, value: json}
+            - {name: CAROM_ORIGIN, value: "http://carom-origin:8081"}
+            - {name: CAROM_STATE, value: /var/lib/carom/state}
+            - {name: CAROM_DRAIN, value: 10s}
+            # Pin only where the kubelet's CPU manager gives the pod cores of its own.
+            - {name: CAROM_PIN, value: "false"}
+          ports:
+            - {name: redirects, containerPort: 8080}
+            - {name: admin, containerPort: 8090}
+          # --workers and --max-memory take their defaults from the limits.
+          resources:
+            limits: {cpu: "2", memory: 1Gi}
+          startupProbe:
+            httpGet: {path: /live, port: admin}
+            periodSeconds: 1
+            failureThreshold: 300
+          livenessProbe:
+            httpGet: {path: /live, port: admin}
+            timeoutSeconds: 5
+          readinessProbe:
+            httpGet: {path: /ready, port: admin}
+            periodSeconds: 2
+            timeoutSeconds: 2
+          volumeMounts:
+            - {name: state, mountPath: /var/lib/carom}
+  volumeClaimTemplates:
+    - metadata:
+        name: state
+      spec:
+        accessModes: [ReadWriteOnce]
+        resources:
+          requests: {storage: 4Gi}
+---
+# Gives each pod its name. The loader must reach a proxy that is not ready, too.
+apiVersion: v1
+kind: Service
+metadata:
+  name: carom-proxy
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: carom
+    app.kubernetes.io/component: proxy
+  ports:
+    - {name: admin, port: 8090, targetPort: admin}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: carom-redirects
+spec:
+  type: LoadBalancer
+  # Keeps the visitor's address.
+  externalTrafficPolicy: Local
+  selector:
+    app.kubernetes.io/name: carom
+    app.kubernetes.io/component: proxy
+  ports:
+    - {name: http, port: 80, targetPort: redirects}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: carom-proxy
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: carom
+      app.kubernetes.io/component: proxy

@@ -1,0 +1,63 @@
+# Run with: promtool test rules alerts.test.yml
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a fleet just short of every threshold is quiet
+    interval: 1m
+    input_series:
+      - {series: 'up{job="carom-proxy", instance="restarted"}', values: 1x18 0 0}
+      - {series: 'up{job="another", instance="down"}', values: 0x20}
+      - {series: 'carom_proxy_ready{instance="good"}', values: 1x20}
+      - {series: 'carom_proxy_ready{instance="draining"}', values: 0x20}
+      - {series: 'carom_proxy_answers_total{instance="good", status="302"}', values: 0+1000x20}
+      - {series: 'carom_proxy_answers_total{instance="good", status="503"}', values: 0+9x20}
+      - {series: 'carom_proxy_origin_lookups_total{instance="good"}', values: 0+100x20}
+      - {series: 'carom_proxy_origin_failures_total{instance="good"}', values: 0+9x20}
+      - {series: 'carom_proxy_connections_open{instance="good"}', values: 79x20}
+      - {series: 'carom_proxy_connections_max{instance="good"}', values: 100x20}
+      - {series: 'carom_proxy_accept_failures_total{instance="good"}', values: 7x20}
+      - {series: 'carom_proxy_access_log_dropped_total{instance="good"}', values: 7x20}
+      - {series: 'carom_proxy_certificate_expiry_timestamp_seconds{instance="good"}', values: 1296000x20}
+      - {series: 'carom_loader_proxy_up{instance="good"}', values: 1x20}
+      - {series: 'carom_origin_database_up{instance="good"}', values: 1x20}
+      - {series: 'carom_origin_fleet_lag_seconds{instance="good"}', values: 29x20}
+      - {series: 'carom_origin_fleet_silent_seconds{instance="good"}', values: 59x20}
+    promql_expr_test:
+      - {expr: 'ALERTS{alertstate="firing"}', eval_time: 20m, exp_samples: []}
+
+  - name: a fleet just past every threshold raises every alert
+    interval: 1m
+    input_series:
+      - {series: 'up{job="carom-proxy", instance="bad"}', values: 0x20}
+      - {series: 'carom_proxy_ready{instance="bad"}', values: 0x20}
+      - {series: 'carom_proxy_answers_total{instance="bad", status="302"}', values: 0+1000x20}
+      - {series: 'carom_proxy_answers_total{instance="bad", status="503"}', values: 0+11x20}
+      - {series: 'carom_proxy_origin_lookups_total{instance="bad"}', values: 0+100x20}
+      - {series: 'carom_proxy_origin_failures_total{instance="bad"}', values: 0+11x20}
+      - {series: 'carom_proxy_connections_open{instance="bad"}', values: 81x20}
+      - {series: 'carom_proxy_connections_max{instance="bad"}', values: 100x20}
+      - {series: 'carom_proxy_accept_failures_total{instance="bad"}', values: 0+1x20}
+      - {series: 'carom_proxy_access_log_dropped_total{instance="bad"}', values: 0+1x20}
+      - {series: 'carom_proxy_certificate_expiry_timestamp_seconds{instance="bad"}', values: 1123200x20}
+      - {series: 'carom_origin_certificate_expiry_timestamp_seconds{instance="bad-origin"}', values: 1123200x20}
+      - {series: 'carom_loader_proxy_up{instance="bad"}', values: 0x20}
+      - {series: 'carom_origin_database_up{instance="bad"}', values: 0x20}
+      - {series: 'carom_origin_fleet_lag_seconds{instance="bad"}', values: 31x20}
+      - {series: 'carom_origin_fleet_silent_seconds{instance="bad"}', values: 61x20}
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="CaromPartDown"}', value: 1}
+          - {labels: '{alertname="CaromNoProxyReady"}', value: 1}
+          - {labels: '{alertname="CaromVisitorsGet503"}', value: 1}
+          - {labels: '{alertname="CaromChangesLate"}', value: 1}
+          - {labels: '{alertname="CaromLoaderSilent"}', value: 1}
+          - {labels: '{alertname="CaromProxyNotFed"}', value: 1}
+          - {labels: '{alertname="CaromOriginLookupsFail"}', value: 1}
+          - {labels: '{alertname="CaromDatabaseDown"}', value: 1}
+          - {labels: '{alertname="CaromConnectionsNearCap"}', value: 1}
+          - {labels: '{alertname="CaromAcceptFails"}', value: 1}
+          - {labels: '{alertname="CaromAccessLogDrops"}', value: 1}
+          - {labels: '{alertname="CaromCertificateExpires"}', value: 2}

@@ -1,0 +1,93 @@
+# docs/operations.md says what to do about each. After a change: promtool test rules alerts.test.yml
+groups:
+  - name: carom
+    rules:
+      - alert: CaromPartDown
+        expr: up{job=~"carom-(proxy|loader|origin)"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job }} at {{ $labels.instance }} does not answer."
+
+      - alert: CaromNoProxyReady
+        expr: absent(carom_proxy_ready == 1)
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "No proxy is ready."
+
+      - alert: CaromVisitorsGet503
+        expr: |
+          sum by (instance) (rate(carom_proxy_answers_total{status="503"}[5m]))
+            / sum by (instance) (rate(carom_proxy_answers_total[5m])) > 0.01
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} answers {{ $value | humanizePercentage }} of requests with 503."
+
+      - alert: CaromChangesLate
+        expr: max(carom_origin_fleet_lag_seconds) > 30
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "A proxy lacks a change from {{ $value | humanizeDuration }} ago, which may be a takedown."
+
+      - alert: CaromLoaderSilent
+        expr: max(carom_origin_fleet_silent_seconds) > 60
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A loader has not reported for {{ $value | humanizeDuration }}."
+
+      - alert: CaromProxyNotFed
+        expr: carom_loader_proxy_up == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The loader cannot update {{ $labels.proxy }}."
+
+      - alert: CaromOriginLookupsFail
+        expr: |
+          rate(carom_proxy_origin_failures_total[5m])
+            / rate(carom_proxy_origin_lookups_total[5m]) > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the lookups of {{ $labels.instance }} fail."
+
+      - alert: CaromDatabaseDown
+        expr: carom_origin_database_up == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach Postgres."
+
+      - alert: CaromConnectionsNearCap
+        expr: carom_proxy_connections_open / carom_proxy_connections_max > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has {{ $value | humanizePercentage }} of its connections open."
+
+      - alert: CaromAcceptFails
+        expr: rate(carom_proxy_accept_failures_total[5m]) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} is out of file descriptors or memory."
+
+      - alert: CaromAccessLogDrops
+        expr: rate(carom_proxy_access_log_dropped_total[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} drops lines of its access log."
+
+      - alert: CaromCertificateExpires
+        expr: |
+          (carom_proxy_certificate_expiry_timestamp_seconds or carom_origin_certificate_expiry_timestamp_seconds)
+            - time() < 14 * 86400
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The certificate for {{ $labels.name }} on {{ $labels.instance }} has under 14 days left."
