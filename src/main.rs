@@ -2,6 +2,7 @@
 
 mod access;
 mod allocator;
+mod cgroup;
 mod commands;
 mod endpoint;
 mod link_file;

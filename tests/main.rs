@@ -9,5 +9,6 @@ mod loadtest;
 mod promises;
 mod proxy;
 mod push;
+mod restarts;
 mod up;
 mod verify;

@@ -1,6 +1,6 @@
 //! A link, owned and borrowed, and a change to one. [`crate::Fields`] is the only way to make a link.
 
-use crate::{Host, IfQuery, Invalid, Path, Target, Timestamp};
+use crate::{HOST_MAX, Host, IfQuery, Invalid, Path, TARGET_MAX, Target, Timestamp};
 
 /// The most bytes in a link's path and `if_query` together. A Postgres index entry must hold them.
 pub const SOURCE_MAX: usize = 2048;
@@ -186,7 +186,46 @@ impl<'a> LinkRef<'a> {
 
     /// The bytes of its host, path, `if_query` and target together.
     pub fn text_bytes(&self) -> usize {
-        self.key.host.len() + self.key.path.len() + self.key.if_query.len() + self.target.len()
+        self.texts().iter().map(|text| text.len()).sum()
+    }
+
+    /// The memory that the link is counted as in a table: a little more than it takes, with its share
+    /// of the index and of the allocator's rounding. Proxies and origins size snapshots by it.
+    pub fn footprint(&self) -> u64 {
+        let Options {
+            not_before,
+            expires_at,
+            max_age,
+            edge_max_age,
+            stale_while_revalidate,
+            ..
+        } = self.options;
+        let has_numbers = not_before.or(expires_at).is_some()
+            || max_age
+                .or(edge_max_age)
+                .or(stale_while_revalidate)
+                .is_some();
+        let (text, parameters) = (
+            self.text_bytes(),
+            crate::parameters(self.key.if_query).count(),
+        );
+        (text + text / 8 + 20 * (1 + parameters + usize::from(has_numbers))) as u64
+    }
+
+    /// Whether a link that was unpacked from outside the process is within the limits and safe in a header.
+    pub fn is_sound(&self) -> bool {
+        let is_printable = |text: &&[u8]| {
+            text.iter()
+                .fold(true, |all, byte| all & (b' '..=b'~').contains(byte))
+        };
+        self.key.host.len() <= HOST_MAX
+            && self.key.path.len() + self.key.if_query.len() <= SOURCE_MAX
+            && self.target.len() <= TARGET_MAX
+            && self.texts().iter().all(is_printable)
+    }
+
+    fn texts(&self) -> [&'a [u8]; 4] {
+        [self.key.host, self.key.path, self.key.if_query, self.target]
     }
 
     pub fn to_link(self) -> Link {

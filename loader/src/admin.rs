@@ -28,6 +28,9 @@ pub struct Status {
     pub standing: Standing,
     pub complete: bool,
     pub links: u64,
+    /// The size to which it wants a snapshot cut, if it has a memory cap and an origin.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_bytes: Option<u64>,
 }
 
 impl Proxy {

@@ -86,8 +86,11 @@ impl Feed {
     pub(crate) async fn snapshot(
         &self,
         etag: Option<HeaderValue>,
+        max_bytes: Option<u64>,
     ) -> Result<Option<Fetched>, Error> {
-        let mut request = self.get("/v1/feed/snapshot");
+        let mut request = self
+            .get("/v1/feed/snapshot")
+            .query(&[("max_bytes", max_bytes)]);
         if let Some(etag) = etag {
             request = request.header(IF_NONE_MATCH, etag);
         }
@@ -114,7 +117,10 @@ impl Feed {
         file.flush().await?;
         let (header, start) = header_of(&head)?;
         Ok(Some(Fetched {
-            header,
+            header: Header {
+                max_bytes,
+                ..header
+            },
             etag,
             snapshot: Snapshot::new(file.into_std().await, start as u64..length),
         }))

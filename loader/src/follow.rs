@@ -35,6 +35,8 @@ pub(crate) struct Follower {
 struct Watched {
     proxy: Proxy,
     checks: Interval,
+    /// From its last status.
+    max_bytes: Option<u64>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -54,7 +56,11 @@ impl Follower {
         let mut checks = interval_at(Instant::now() + CHECK_EVERY, CHECK_EVERY);
         checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Self {
-            watched: Watched { proxy, checks },
+            watched: Watched {
+                proxy,
+                checks,
+                max_bytes: None,
+            },
             supply,
             entry,
             complaint: None,
@@ -102,7 +108,7 @@ impl Follower {
             .map_or(LONG_POLL, |_| Duration::ZERO);
         let delivery = tokio::select! {
             biased;
-            delivery = self.supply.next(standing, wait) => delivery.map_err(Failure::Origin)?,
+            delivery = self.supply.next(standing, self.watched.max_bytes, wait) => delivery.map_err(Failure::Origin)?,
             moved = self.watched.moved_from(standing) => return moved,
         };
         let outcome = match delivery {
@@ -122,7 +128,7 @@ impl Follower {
         };
         match (&refusal.standing, &failure, refusal.reason) {
             // It restarted, or another loader was quicker.
-            (Some(actual), ..) if actual != standing => Ok(actual.clone()),
+            (Some(actual), ..) if actual != standing => self.watched.standing().await,
             (
                 _,
                 Failure::Changes(_),
@@ -207,8 +213,10 @@ impl Follower {
 }
 
 impl Watched {
-    async fn standing(&self) -> Result<Standing, Failure> {
-        Ok(self.proxy.status().await.map_err(Failure::Status)?.standing)
+    async fn standing(&mut self) -> Result<Standing, Failure> {
+        let status = self.proxy.status().await.map_err(Failure::Status)?;
+        self.max_bytes = status.max_bytes;
+        Ok(status.standing)
     }
 
     /// Completes when the proxy stands elsewhere, or does not answer.

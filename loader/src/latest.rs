@@ -33,9 +33,10 @@ impl Latest {
         Self { feed, kept, poll }
     }
 
-    pub(crate) async fn get(&self) -> Result<Arc<Fetched>, Error> {
+    pub(crate) async fn get(&self, max_bytes: Option<u64>) -> Result<Arc<Fetched>, Error> {
         let needed = Instant::now();
         let mut kept = Arc::clone(&self.kept).lock_owned().await;
+        kept.take_if(|kept| kept.fetched.header.max_bytes != max_bytes);
         if let Some(fresh) = kept.as_ref().filter(|kept| kept.asked > needed) {
             return Ok(Arc::clone(&fresh.fetched));
         }
@@ -44,7 +45,7 @@ impl Latest {
         let download = tokio::spawn(async move {
             let asked = Instant::now();
             let old = kept.as_ref().map(|kept| Arc::clone(&kept.fetched));
-            let new = feed.snapshot(old.as_ref().and_then(|old| old.etag.clone()));
+            let new = feed.snapshot(old.as_ref().and_then(|old| old.etag.clone()), max_bytes);
             let fetched = new.await?.map(Arc::new).or(old);
             *kept = fetched.clone().map(|fetched| Kept { fetched, asked });
             fetched.ok_or_else(|| Error::unreadable("304 to a request with no ETag"))

@@ -50,11 +50,12 @@ impl Supply {
     pub(crate) async fn next(
         &mut self,
         standing: &Standing,
+        max_bytes: Option<u64>,
         wait: Duration,
     ) -> Result<Delivery, Error> {
         let needs_snapshot = std::mem::take(&mut self.needs_snapshot);
         let Some(position) = &standing.0 else {
-            return self.latest.get().await.map(Delivery::Snapshot);
+            return self.latest.get(max_bytes).await.map(Delivery::Snapshot);
         };
         let asked = Instant::now();
         let changes = match needs_snapshot {
@@ -75,7 +76,7 @@ impl Supply {
         if let Some((since, _)) = &self.held {
             sleep(gap.saturating_sub(since.elapsed())).await;
         }
-        let fetched = self.latest.get().await?;
+        let fetched = self.latest.get(max_bytes).await?;
         // A simple origin may change its links, and so its ETag, and leave the position as it was.
         let same_links = self
             .held

@@ -7,7 +7,8 @@ use carom_table::Table;
 
 use crate::clock::Moment;
 use crate::http::{self, After, Parsed, Renderer};
-use crate::published::Published;
+use crate::memory::Budget;
+use crate::published::{Published, Root};
 use crate::responder::Responder;
 use crate::session::Session;
 use crate::writer::Keeper;
@@ -23,9 +24,7 @@ pub struct Bench {
 impl Bench {
     pub fn new(table: Table, hot_links: usize) -> Self {
         let published = Arc::<Published>::default();
-        Keeper::new(published.clone(), None, || {})
-            .load_file(table)
-            .expect("no source owns a new table");
+        Keeper::new(published.clone(), None, Budget::UNLIMITED, || {}).begin(Root::of_file(table));
         let responder = Responder::new(published, None, Arc::default(), hot_links);
         Self {
             responder,

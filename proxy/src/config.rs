@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use carom_net::{Certificates, Trust};
 #[derive(Clone)]
 pub struct Config {
     pub listen: SocketAddr,
+    pub listen_tls: Option<SocketAddr>,
     pub admin: SocketAddr,
     pub certificates: Option<Arc<Certificates>>,
     /// Whether the admin API speaks TLS, with `certificates`.
@@ -22,6 +24,9 @@ pub struct Config {
     /// Guards the admin API and is shown to the origin. Without it nothing can be written.
     pub token: Option<String>,
     pub origin: Option<OriginConfig>,
+    /// The directory in which acknowledged writes are kept.
+    pub state: Option<PathBuf>,
+    pub memory_max: Option<u64>,
     pub snapshot_bytes_max: u64,
     /// Hands the allocator's free pages back to the system. It is called once a whole table is freed.
     pub release_memory: fn(),

@@ -5,23 +5,30 @@
 //! A hit needs only its own worker, so nothing that stalls the others can delay it.
 
 mod admin;
+mod beginning;
 mod bench;
 mod clock;
 mod config;
 mod counters;
 mod decide;
+mod handover;
 mod hot;
 mod http;
+mod memory;
 mod miss;
 mod proxy;
 mod published;
 mod responder;
 mod session;
+mod sockets;
+mod state;
 mod threads;
 mod worker;
 mod writer;
 
+pub use beginning::Beginning;
 pub use bench::Bench;
 pub use config::{Config, OriginConfig, OriginKind};
 pub use proxy::{Error, Proxy};
+pub use state::Damage;
 pub use writer::Refusal;

@@ -2,29 +2,50 @@
 
 use std::io;
 use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::Command;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use carom_net::Server;
 use carom_table::Table;
-use tokio::sync::Mutex;
+use sd_notify::NotifyState;
+use tokio::sync::{Mutex, watch};
 use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
 
 use crate::admin::Admin;
+use crate::beginning::Beginning;
 use crate::counters::Counters;
+use crate::memory::Budget;
 use crate::published::Published;
-use crate::worker::{self, Driver, Listener, Mailbox, Plan, SharedPhase};
+use crate::sockets::{Purpose, Sockets};
+use crate::state::Damage;
+use crate::worker::{self, Driver, Listener, Mailbox, Phase, Plan, SharedPhase};
 use crate::writer::{Keeper, Refusal, Writer};
-use crate::{Config, miss};
+use crate::{Config, OriginConfig, handover, miss};
 
 /// How often each worker is woken to sweep its deadlines and let go of an old table.
 const TICK: Duration = Duration::from_millis(250);
 const ADMIN_CONNECTIONS_MAX: usize = 1024;
+/// For the requests under way at a stop.
+const STOP_PATIENCE: Duration = Duration::from_secs(10);
+const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(5);
 
-/// A running proxy. Its workers serve until the process ends.
+/// A running proxy. Its workers serve until it is stopped or the process ends.
 pub struct Proxy {
     address: SocketAddr,
+    /// Kept for a successor.
+    sockets: Arc<Mutex<Sockets>>,
+    budget: Budget,
+    published: Arc<Published>,
     writer: Writer,
+    phase: Arc<SharedPhase>,
+    draining: Arc<AtomicBool>,
+    mailboxes: Vec<Arc<Mailbox>>,
+    counters: Vec<Arc<Counters>>,
+    admin_stop: watch::Sender<()>,
     tasks: Mutex<JoinSet<()>>,
 }
 
@@ -36,6 +57,12 @@ pub enum Error {
         address: SocketAddr,
         source: io::Error,
     },
+    #[error("cannot take the sockets that systemd passed")]
+    Activation(#[source] io::Error),
+    #[error("cannot use --state {}", path.display())]
+    State { path: PathBuf, source: Damage },
+    #[error("cannot take the table over from the old process")]
+    Handover(#[source] Damage),
     #[error("cannot start a thread")]
     Thread(#[source] io::Error),
     #[error("cannot set up the origin's client")]
@@ -45,48 +72,47 @@ pub enum Error {
 }
 
 impl Proxy {
-    /// Serves `links`, if given, from the first request on. The caller's tokio runtime becomes the
-    /// control thread.
-    pub fn start(config: Config, links: Option<Table>) -> Result<Self, Error> {
-        let (listeners, address) = listen("redirects", config.listen, config.workers.get())?;
-        let (mut admin_listeners, admin_address) = listen("the admin API", config.admin, 1)?;
-        let admin_certificates = config.certificates.as_deref().filter(|_| config.admin_tls);
-        let admin_server = Server::new(
-            admin_listeners.remove(0),
-            admin_certificates,
-            ADMIN_CONNECTIONS_MAX,
-        )
-        .map_err(Error::Thread)?;
+    /// The caller's tokio runtime becomes the control thread.
+    pub fn start(config: Config, beginning: Beginning) -> Result<Self, Error> {
+        let Beginning {
+            mut sockets,
+            root,
+            custody,
+            ..
+        } = beginning;
+        sockets.bind_the_rest(&config)?;
 
-        let published = Arc::<Published>::default();
-        let misses = config
-            .origin
-            .as_ref()
-            .map(|origin| miss::Service::new(origin, config.token.clone(), published.clone()))
+        let (budget, published) = (Budget::of(&config), Arc::<Published>::default());
+        let origin = config.origin.clone().map(|origin| OriginConfig {
+            cache_bytes: budget.cache,
+            ..origin
+        });
+        let misses = origin
+            .map(|origin| miss::Service::new(&origin, config.token.clone(), published.clone()))
             .transpose()?;
         let asker = misses.as_ref().map(|service| service.asker.clone());
-        let mut keeper = Keeper::new(
-            published.clone(),
-            asker.as_ref().map(|asker| asker.cache.clone()),
-            config.release_memory,
-        );
-        if let Some(table) = links {
-            keeper.load_file(table).expect("no source owns a new proxy");
-            keeper.reclaim();
-        }
-        let writer = Writer::spawn(keeper).map_err(Error::Thread)?;
+        let cache = asker.as_ref().map(|asker| asker.cache.clone());
+        let mut keeper = Keeper::new(published.clone(), cache, budget, config.release_memory);
+        root.into_iter().for_each(|root| keeper.begin(root));
 
-        let counters: Vec<Arc<Counters>> = listeners.iter().map(|_| Arc::default()).collect();
+        let count = config.workers.get();
+        let counters: Vec<Arc<Counters>> = (0..count).map(|_| Arc::default()).collect();
         let phase = Arc::<SharedPhase>::default();
-        let workers = listeners.into_iter().enumerate().map(|(index, listener)| {
+        let workers = (0..count).map(|index| {
+            let mut listeners = Vec::new();
+            for (purpose, tls) in [(Purpose::Redirects, false), (Purpose::Tls, true)] {
+                listeners.extend(
+                    sockets
+                        .share(purpose, index, count)?
+                        .into_iter()
+                        .map(|socket| Listener { socket, tls }),
+                );
+            }
             worker::spawn(Plan {
                 index,
                 pin: config.pin,
                 hot_links: config.hot_links,
-                listeners: vec![Listener {
-                    socket: listener,
-                    tls: false,
-                }],
+                listeners,
                 phase: phase.clone(),
                 published: published.clone(),
                 asker: asker.clone(),
@@ -101,34 +127,66 @@ impl Proxy {
             Driver::IoUring
         };
         match driver {
-            Driver::IoUring => tracing::info!("{} workers on io_uring", drivers.len()),
-            Driver::Epoll => tracing::warn!(
-                "{} workers on epoll: io_uring is not available here",
-                drivers.len()
-            ),
+            Driver::IoUring => tracing::info!("{count} workers on io_uring"),
+            Driver::Epoll => {
+                tracing::warn!("{count} workers on epoll: io_uring is not available here")
+            }
         }
+        // Before a predecessor is told to stop, or systemd would take its exit for the service's.
+        sd_notify::notify(
+            false,
+            &[NotifyState::MainPid(std::process::id()), NotifyState::Ready],
+        )
+        .ok();
+        let state = config.state.clone();
+        let writer = Writer::spawn(keeper, move |keeper| {
+            custody
+                .take(state.as_deref(), keeper)
+                .expect("the old process has let go of --state");
+        });
+        let writer = writer.map_err(Error::Thread)?;
 
+        let draining = Arc::<AtomicBool>::default();
         let admin = Admin {
             token: config.token,
-            published,
+            published: published.clone(),
             writer: writer.clone(),
             asker,
-            counters,
+            counters: counters.clone(),
+            draining: draining.clone(),
+            budget,
             driver: driver.name(),
             snapshot_bytes_max: config.snapshot_bytes_max,
             snapshot_turn: Mutex::default(),
         };
         let mut tasks = JoinSet::new();
-        tasks.spawn(admin_server.serve(admin.into_router(), std::future::pending()));
+        let (router, admin_stop) = (admin.into_router(), watch::Sender::new(()));
+        let certificates = config.certificates.as_deref().filter(|_| config.admin_tls);
+        for listener in sockets.share(Purpose::Admin, 0, 1).map_err(Error::Thread)? {
+            let server = Server::new(listener, certificates, ADMIN_CONNECTIONS_MAX)
+                .map_err(Error::Thread)?;
+            tasks.spawn(serve_admin(server, router.clone(), admin_stop.subscribe()));
+        }
         if let Some(service) = misses {
             tasks.spawn(service.run(mailboxes.clone()));
         }
-        tasks.spawn(tick(mailboxes));
-        tracing::info!("redirects listening on {address}");
-        tracing::info!("admin listening on {admin_address}");
+        tasks.spawn(tick(mailboxes.clone()));
+        for purpose in Purpose::ALL {
+            sockets
+                .address(purpose)
+                .inspect(|address| tracing::info!("{} listening on {address}", purpose.name()));
+        }
         Ok(Self {
-            address,
+            address: sockets.address(Purpose::Redirects).unwrap_or(config.listen),
+            sockets: Arc::new(Mutex::new(sockets)),
+            budget,
+            published,
             writer,
+            phase,
+            draining,
+            mailboxes,
+            counters,
+            admin_stop,
             tasks: Mutex::new(tasks),
         })
     }
@@ -138,9 +196,60 @@ impl Proxy {
         self.address
     }
 
+    /// The most bytes that a table built now may take.
+    pub fn room(&self) -> u64 {
+        self.budget.room_beside(&self.published.root())
+    }
+
     /// Puts a link file's table in force, unless a source has taken the proxy over.
     pub async fn load_file(&self, table: Table) -> Result<(), Refusal> {
         self.writer.run(|keeper| keeper.load_file(table)).await
+    }
+
+    /// Fails `/ready` and ends each connection after its next answer, but serves on.
+    pub fn drain(&self) {
+        self.draining.store(true, Relaxed);
+        self.enter(Phase::Draining);
+    }
+
+    /// Starts `program` as this proxy's successor, and gives its process id once it serves. The caller
+    /// must then stop and exit. After an error, this proxy goes on as before.
+    pub async fn hand_over(&self, program: Command) -> io::Result<u32> {
+        let root = self
+            .writer
+            .run(Keeper::freeze)
+            .await
+            .map_err(io::Error::other)?;
+        let sockets = self.sockets.clone().lock_owned().await;
+        let handed =
+            tokio::task::spawn_blocking(move || handover::hand_over(program, &sockets, &root))
+                .await?;
+        if handed.is_err() {
+            self.writer
+                .run(Keeper::thaw)
+                .await
+                .map_err(io::Error::other)?;
+        }
+        handed
+    }
+
+    /// Stops accepting, and waits a while for the requests under way.
+    pub async fn stop(&self) {
+        *self.sockets.lock().await = Sockets::default();
+        self.enter(Phase::Stopping);
+        self.admin_stop.send_replace(());
+        let is_done = |counters: &Arc<Counters>| {
+            counters.has_stopped_accepting() && counters.open_connections.get() == 0
+        };
+        let finished = async {
+            self.admin_stop.closed().await;
+            while !self.counters.iter().all(is_done) {
+                sleep(STOP_CHECK_INTERVAL).await;
+            }
+        };
+        if timeout(STOP_PATIENCE, finished).await.is_err() {
+            tracing::warn!("stopping with connections still open");
+        }
     }
 
     /// Completes only if the proxy can no longer do its job, and the process should exit.
@@ -148,27 +257,25 @@ impl Proxy {
         self.tasks.lock().await.join_next().await;
         Error::ControlTask
     }
+
+    fn enter(&self, phase: Phase) {
+        self.phase.store(phase);
+        self.mailboxes.iter().for_each(|mailbox| mailbox.ring());
+    }
 }
 
-fn listen(
-    purpose: &'static str,
-    address: SocketAddr,
-    count: usize,
-) -> Result<(Vec<std::net::TcpListener>, SocketAddr), Error> {
-    let bound = worker::bind(address, count)
-        .and_then(|listeners| Ok((listeners[0].local_addr()?, listeners)));
-    bound
-        .map(|(address, listeners)| (listeners, address))
-        .map_err(|source| Error::Listen {
-            purpose,
-            address,
-            source,
-        })
+/// Holds `stop` until the last request is answered, and never completes, since that means a failure.
+async fn serve_admin(server: Server, router: axum::Router, mut stop: watch::Receiver<()>) {
+    server
+        .serve(router, async { drop(stop.changed().await) })
+        .await;
+    drop(stop);
+    std::future::pending().await
 }
 
 async fn tick(mailboxes: Vec<Arc<Mailbox>>) {
     loop {
-        tokio::time::sleep(TICK).await;
+        sleep(TICK).await;
         mailboxes.iter().for_each(|mailbox| mailbox.ring());
     }
 }

@@ -19,8 +19,12 @@ pub(crate) type Generation = u64;
 pub(crate) struct Root {
     pub(crate) table: Table,
     pub(crate) standing: Standing,
+    /// The only position that the proxy reports. It is behind `standing` after a failed save.
+    pub(crate) acknowledged: Standing,
     /// Whether a link that the table lacks is known not to exist.
     pub(crate) complete: bool,
+    /// Whether links were left out for want of memory. The table then admits no new family.
+    pub(crate) full: bool,
     /// Zero until the proxy has been given a table.
     pub(crate) generation: Generation,
 }
@@ -29,6 +33,16 @@ pub(crate) struct Root {
 pub(crate) struct Published {
     generation: CachePadded<AtomicU64>,
     root: ArcSwap<Root>,
+}
+
+impl Root {
+    pub(crate) fn of_file(table: Table) -> Self {
+        Self {
+            table,
+            complete: true,
+            ..Self::default()
+        }
+    }
 }
 
 impl Published {

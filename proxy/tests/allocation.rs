@@ -7,7 +7,7 @@ use std::net::TcpStream;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use carom_link::Link;
-use carom_proxy::{Config, Proxy};
+use carom_proxy::{Beginning, Config, Proxy};
 use carom_table::Builder;
 use serde_json::json;
 
@@ -60,12 +60,18 @@ fn start() -> Proxy {
         workers: 1.try_into().unwrap(),
         pin: false,
         hot_links: 1024,
+        certificates: None,
+        listen_tls: None,
+        state: None,
+        memory_max: None,
         token: None,
         origin: None,
         snapshot_bytes_max: 0,
         release_memory: || {},
     };
-    Proxy::start(config, Some(builder.finish())).unwrap()
+    let mut beginning = Beginning::gather(&config).unwrap();
+    beginning.set_links(builder.finish());
+    Proxy::start(config, beginning).unwrap()
 }
 
 fn visit(visitor: &mut TcpStream, urls: impl Iterator<Item = String>) {

@@ -1,22 +1,21 @@
 //! `carom proxy`: serve redirects.
 
+mod lifecycle;
+
 use std::net::SocketAddr;
 use std::num::{NonZeroU32, NonZeroUsize};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::bail;
 use bytesize::ByteSize;
 use carom_loader::Endpoint;
-use carom_proxy::{Config, OriginConfig, OriginKind, Proxy};
-use carom_table::{Builder, Table};
+use carom_proxy::{Config, OriginConfig, OriginKind};
 use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
 use clap::{ArgAction, value_parser};
-use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::endpoint::EndpointParser;
 use crate::link_file::LinkFileArgs;
-use crate::{allocator, signals, tls};
+use crate::{allocator, cgroup, tls};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -51,6 +50,18 @@ pub(crate) struct Args {
     /// A link file to serve until a source sends a snapshot. SIGHUP reads it again
     #[arg(long, env = "CAROM_LINKS", value_name = "FILE")]
     links: Option<PathBuf>,
+    /// A directory that keeps the table across restarts. Nothing is acknowledged until it is there
+    #[arg(long, env = "CAROM_STATE", value_name = "DIR")]
+    state: Option<PathBuf>,
+    /// The memory for the program, its tables and its cache [default: the cgroup's limit]
+    #[arg(long, env = "CAROM_MAX_MEMORY", value_name = "SIZE")]
+    max_memory: Option<ByteSize>,
+    /// How long to go on serving after SIGTERM, while /ready fails
+    #[arg(long, env = "CAROM_DRAIN", default_value = "5s", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    drain: Duration,
+    /// Check the settings and files, and exit without serving
+    #[arg(long)]
+    check: bool,
     /// The largest snapshot that the admin API takes
     #[arg(
         long,
@@ -118,21 +129,12 @@ struct OriginArgs {
 
 #[tokio::main(flavor = "current_thread")]
 pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
-    let hangups = signal(SignalKind::hangup())?;
-    let links = args
-        .links
-        .as_deref()
-        .map(|path| read_table(&args.link_file, path))
-        .transpose()?;
-    let stop = signals::stop_requested()?;
     let config = args.config()?;
-    tls::reload_on_hangup(config.certificates.clone())?;
-    let proxy = Proxy::start(config, links)?;
-    tokio::select! {
-        () = stop => Ok(()),
-        error = proxy.failure() => Err(error.into()),
-        never = reload_on_hangup(hangups, &args, &proxy) => match never {},
+    if args.check {
+        return lifecycle::check(&args, &config);
     }
+    tls::reload_on_hangup(config.certificates.clone())?;
+    lifecycle::serve(&args, config).await
 }
 
 impl Args {
@@ -168,40 +170,14 @@ impl Args {
                 cache_lifetime: origin.cache_ttl,
                 cache_bytes: origin.cache_size.as_u64(),
             }),
+            listen_tls: None,
+            state: self.state.clone(),
+            memory_max: self
+                .max_memory
+                .map(|size| size.as_u64())
+                .or_else(cgroup::memory_limit),
             snapshot_bytes_max: self.max_snapshot_size.as_u64(),
             release_memory: allocator::release_memory,
         })
     }
-}
-
-async fn reload_on_hangup(
-    mut hangups: Signal,
-    args: &Args,
-    proxy: &Proxy,
-) -> std::convert::Infallible {
-    loop {
-        hangups.recv().await;
-        if let Some(path) = &args.links
-            && let Err(error) = reload(args.link_file.clone(), path.clone(), proxy).await
-        {
-            tracing::warn!("--links is not reloaded, and the table stays: {error:#}");
-        }
-    }
-}
-
-async fn reload(link_file: LinkFileArgs, path: PathBuf, proxy: &Proxy) -> anyhow::Result<()> {
-    if path == Path::new("-") {
-        bail!("standard input cannot be read twice");
-    }
-    let table = tokio::task::spawn_blocking(move || read_table(&link_file, &path)).await??;
-    let count = table.len();
-    proxy.load_file(table).await?;
-    tracing::info!("reloaded {count} links");
-    Ok(())
-}
-
-fn read_table(link_file: &LinkFileArgs, path: &Path) -> anyhow::Result<Table> {
-    let mut builder = Builder::default();
-    link_file.read(path, |link| builder.push(link.view()))?;
-    Ok(builder.finish())
 }

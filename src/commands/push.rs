@@ -210,6 +210,7 @@ fn remedy(error: &Error) -> &'static str {
         Some(Reason::Epoch | Reason::Gap | Reason::Fork) => "Give --force to replace its history.",
         Some(Reason::TooBig) => "Push fewer links, or raise the proxy's limit.",
         Some(Reason::Unreadable) => "Check that the proxy is not an older carom than this one.",
+        Some(Reason::Unsaved) => "Make room on the proxy's disk, and push again.",
         Some(Reason::Busy) => "Push again in a moment.",
         Some(Reason::Unauthorized) if error.refusal().is_some_and(|it| it.status == 403) => {
             "Restart the proxy with a --token, and give the same one here."

@@ -21,6 +21,9 @@ pub struct Builder {
     hasher: Hasher,
     buckets: Vec<Bucket>,
     record: Vec<u8>,
+    /// A family whose half of the hash is above this is left out.
+    last_family: u32,
+    bytes: u64,
 }
 
 /// Packed links, each after its place and its length. Chunks, so that growing copies nothing.
@@ -29,17 +32,33 @@ struct Bucket(Vec<Vec<u8>>);
 
 impl Default for Builder {
     fn default() -> Self {
-        Self {
-            hasher: Hasher::default(),
-            buckets: (0..BUCKETS).map(|_| Bucket::default()).collect(),
-            record: Vec::new(),
-        }
+        Self::keeping(1.0)
     }
 }
 
 impl Builder {
+    /// A builder that keeps about this share of the families, each whole.
+    pub fn keeping(share: f64) -> Self {
+        Self {
+            hasher: Hasher::default(),
+            buckets: (0..BUCKETS).map(|_| Bucket::default()).collect(),
+            record: Vec::new(),
+            last_family: (share * f64::from(u32::MAX)) as u32,
+            bytes: 0,
+        }
+    }
+
+    /// The sum of the footprints of the links so far.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
     pub fn push(&mut self, link: LinkRef<'_>) {
         let place = self.hasher.link(link.key());
+        if place.family_half() > self.last_family {
+            return;
+        }
+        self.bytes += link.footprint();
         self.record.clear();
         packed::pack(link, &mut self.record);
         self.buckets[place.branch(0) * 16 + place.branch(1)].push(place, &self.record);
@@ -55,6 +74,7 @@ impl Builder {
             hasher,
             buckets,
             record: mut scratch,
+            ..
         } = self;
         let mut census = Census::default();
         let mut subtrees = buckets
@@ -100,12 +120,8 @@ impl Bucket {
     }
 
     fn into_subtree(self, hasher: &Hasher, census: &mut Census, scratch: &mut Vec<u8>) -> Node {
-        let key_of = |record| {
-            Record::read(record)
-                .link()
-                .expect("a bucket holds links")
-                .key()
-        };
+        let link_of = |record| Record::read(record).link().expect("a bucket holds links");
+        let key_of = |record| link_of(record).key();
         let mut records: Vec<_> = self.records().collect();
         // The sort is stable and keeps the first of equals, which after this is the last one pushed.
         records.reverse();
@@ -113,8 +129,9 @@ impl Bucket {
         records.dedup_by(|a, b| a.0 == b.0 && key_of(a.1) == key_of(b.1));
 
         let mut passed = Vec::new();
-        for key in records.iter().map(|(_, record)| key_of(record)) {
-            *census.count_of(key) += 1;
+        for link in records.iter().map(|(_, record)| link_of(record)) {
+            census.add(link);
+            let key = link.key();
             if !key.if_query().is_empty() {
                 hasher.walk(key, |place| passed.push(place));
             }

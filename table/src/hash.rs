@@ -17,10 +17,16 @@ pub(crate) struct Hasher(ahash::RandomState);
 impl Place {
     /// The depth at which a place has no bits left to split by.
     pub(crate) const DEPTH_MAX: u32 = 16;
+    /// The depth down to which all of a family's links go the same way.
+    pub(crate) const FAMILY_DEPTH: u32 = 8;
 
     #[inline]
     pub(crate) fn branch(self, depth: u32) -> usize {
         (self.0 >> (60 - 4 * depth)) as usize & 15
+    }
+
+    pub(crate) fn family_half(self) -> u32 {
+        (self.0 >> 32) as u32
     }
 
     /// Tells neighbours in a shard apart, whichever half they differ in.

@@ -6,6 +6,7 @@
 
 mod builder;
 mod census;
+mod editor;
 mod hash;
 mod record;
 mod shard;
@@ -14,5 +15,6 @@ mod trie;
 mod warm;
 
 pub use builder::Builder;
+pub use editor::Editor;
 pub use table::Table;
 pub use warm::Hint;

@@ -1,13 +1,13 @@
-//! Looking links up, and changing them.
+//! Looking links up.
 
 use carom_link::{
-    Candidates, Change, IF_QUERY_PARAMETERS_MAX, KeyRef, LinkRef, PARAMETERS_MAX, Request,
+    Candidates, Family, IF_QUERY_PARAMETERS_MAX, KeyRef, LinkRef, PARAMETERS_MAX, Request,
 };
 
 use crate::census::Census;
 use crate::hash::{Hasher, Place};
 use crate::record::Record;
-use crate::trie::{Edit, Node};
+use crate::trie::Node;
 
 /// A set of links. A clone is cheap and shares all of its memory.
 #[derive(Debug, Clone, Default)]
@@ -15,13 +15,6 @@ pub struct Table {
     pub(crate) root: Node,
     pub(crate) hasher: Hasher,
     pub(crate) census: Census,
-}
-
-/// Buffers that last for one batch of changes.
-#[derive(Default)]
-struct Scratch {
-    record: Vec<u8>,
-    shard: Vec<u8>,
 }
 
 impl Table {
@@ -33,6 +26,25 @@ impl Table {
         self.len() == 0
     }
 
+    /// The sum of the links' footprints.
+    pub fn bytes(&self) -> u64 {
+        self.census.bytes
+    }
+
+    /// Whether the table has any link of the family, on any host.
+    pub fn holds(&self, family: Family<'_>) -> bool {
+        self.members(family).next().is_some()
+    }
+
+    pub(crate) fn members<'a>(&'a self, family: Family<'a>) -> impl Iterator<Item = LinkRef<'a>> {
+        let subtree = self
+            .root
+            .descend(self.hasher.family(family), Place::FAMILY_DEPTH);
+        subtree
+            .links()
+            .filter(move |link| Family::of(link.key().path()) == family)
+    }
+
     pub fn get(&self, key: KeyRef<'_>) -> Option<LinkRef<'_>> {
         self.root
             .records_at(self.hasher.link(key))
@@ -42,10 +54,7 @@ impl Table {
 
     /// Every link, in no useful order.
     pub fn links(&self) -> impl Iterator<Item = LinkRef<'_>> {
-        self.root
-            .shards()
-            .flat_map(|shard| shard.entries())
-            .filter_map(|(_, bytes)| Record::read(bytes).link())
+        self.root.links()
     }
 
     /// Whether another query could make another link answer at this host and path.
@@ -55,73 +64,7 @@ impl Table {
         depends
     }
 
-    /// This table after `changes`, in order.
-    #[must_use]
-    pub fn apply(&self, changes: &[Change]) -> Self {
-        let (mut table, mut scratch) = (self.clone(), Scratch::default());
-        for change in changes {
-            match change {
-                Change::Put(link) => table.set(link.key().view(), Some(link.view()), &mut scratch),
-                Change::Delete(key) => table.set(key.view(), None, &mut scratch),
-            }
-        }
-        table
-    }
-
-    fn set(&mut self, key: KeyRef<'_>, link: Option<LinkRef<'_>>, scratch: &mut Scratch) {
-        let growth = i8::from(link.is_some()) - i8::from(self.get(key).is_some());
-        if link.is_none() && growth == 0 {
-            return;
-        }
-        let place = self.hasher.clone().walk(key, |place| {
-            if growth != 0 {
-                let links_beyond = self.links_beyond(place).strict_add_signed(growth.into());
-                let signpost = (links_beyond > 0).then_some(Record::Signpost {
-                    place,
-                    links_beyond,
-                });
-                self.replace(
-                    place,
-                    |old| matches!(old, Record::Signpost { place: at, .. } if at == place),
-                    signpost,
-                    scratch,
-                );
-            }
-        });
-        self.replace(
-            place,
-            |old| old.link().is_some_and(|old| old.key() == key),
-            link.map(Record::Link),
-            scratch,
-        );
-        let count = self.census.count_of(key);
-        *count = count.strict_add_signed(growth.into());
-    }
-
-    fn replace(
-        &mut self,
-        place: Place,
-        is_old: impl Fn(Record<'_>) -> bool,
-        new: Option<Record<'_>>,
-        scratch: &mut Scratch,
-    ) {
-        scratch.record.clear();
-        if let Some(record) = new {
-            record.write(&mut scratch.record);
-        }
-        self.root.edit(
-            0,
-            Edit {
-                hasher: &self.hasher,
-                place,
-                is_old,
-                new: &scratch.record,
-                scratch: &mut scratch.shard,
-            },
-        );
-    }
-
-    fn links_beyond(&self, place: Place) -> u32 {
+    pub(crate) fn links_beyond(&self, place: Place) -> u32 {
         let count = self.root.records_at(place).find_map(|record| match record {
             Record::Signpost {
                 place: at,

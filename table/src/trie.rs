@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use carom_link::LinkRef;
+
 use crate::hash::{Hasher, Place};
 use crate::record::Record;
 use crate::shard::{SHARD_BYTES_MAX, Shard};
@@ -112,16 +114,27 @@ impl Node {
         }
     }
 
-    pub(crate) fn shards(&self) -> impl Iterator<Item = &Shard> {
+    /// The subtree that holds `place`, at `depth_max` or above it.
+    pub(crate) fn descend(&self, place: Place, depth_max: u32) -> &Self {
+        (0..depth_max).fold(self, |node, depth| match node {
+            Self::Branch(children) => &children[place.branch(depth)],
+            Self::Shard(_) => node,
+        })
+    }
+
+    pub(crate) fn links(&self) -> impl Iterator<Item = LinkRef<'_>> {
         let mut unvisited = vec![self];
-        std::iter::from_fn(move || {
+        let shards = std::iter::from_fn(move || {
             loop {
                 match unvisited.pop()? {
                     Self::Shard(shard) => return Some(shard),
                     Self::Branch(children) => unvisited.extend(children.iter()),
                 }
             }
-        })
+        });
+        shards
+            .flat_map(Shard::entries)
+            .filter_map(|(_, bytes)| Record::read(bytes).link())
     }
 
     fn split(shard: &Shard, depth: u32, hasher: &Hasher, scratch: &mut Vec<u8>) -> Self {

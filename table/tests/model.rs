@@ -79,6 +79,10 @@ fn assert_agrees(table: &Table, model: &Model) {
     held.sort_by(|a, b| a.key().cmp(b.key()));
     assert!(held.iter().eq(model.values()));
     assert_eq!(table.len(), model.len());
+    assert_eq!(
+        table.bytes(),
+        held.iter().map(|link| link.view().footprint()).sum::<u64>()
+    );
     let mut buffer = RequestBuffer::default();
     for host in ["a.example", "b.a.example", "other"] {
         for path in ["/", "/a", "/A/", "/a.", "/B/c", "/ü"] {

@@ -71,12 +71,13 @@ fn max_bytes_keeps_the_newest_whole_families() {
     for path in ["/DOC", "/old", "/doc.", "/new"] {
         postgres.execute(&insert(path));
     }
-    let each = 3 + "/new".len() + TARGET.len() + 32;
+    let cost = |path: &str| (path.len() + TARGET.len()) * 9 / 8 + 20;
+    let (each, dot) = (cost("/new"), cost("/doc.") - cost("/new"));
     for (budget, paths, complete) in [
         (0, "", false),
         (3 * each, "/new", false),
-        (3 * each + 1, "/DOC/doc./new", false),
-        (4 * each + 1, "/DOC/doc./new/old", true),
+        (3 * each + dot, "/DOC/doc./new", false),
+        (4 * each + dot, "/DOC/doc./new/old", true),
     ] {
         let (header, links) = decode(
             origin

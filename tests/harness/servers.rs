@@ -63,6 +63,7 @@ impl Proxy {
             ("--listen", free_address().to_string()),
             ("--admin", free_address().to_string()),
             ("--workers", "2".to_owned()),
+            ("--drain", "0s".to_owned()),
         ];
         server("proxy", args, &defaults)
     }

@@ -41,6 +41,10 @@ pub struct Header {
     /// Whether a snapshot holds every link of its source. Without it, it does.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub complete: Option<bool>,
+    /// The size to which a partial snapshot was cut for the proxy. The changes that follow may then
+    /// be to families that were left out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_bytes: Option<u64>,
     /// In a snapshot, where the sender found the proxy. The snapshot is refused if it has moved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replaces: Option<Standing>,
@@ -54,6 +58,7 @@ impl Header {
             after: None,
             after_mark: None,
             complete: Some(complete),
+            max_bytes: None,
             replaces: None,
         }
     }
@@ -65,8 +70,15 @@ impl Header {
             after: Some(after),
             after_mark,
             complete: None,
+            max_bytes: None,
             replaces: None,
         }
+    }
+}
+
+impl Standing {
+    pub fn seq(&self) -> u64 {
+        self.0.as_ref().map_or(0, |position| position.seq)
     }
 }
 

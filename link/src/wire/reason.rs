@@ -15,6 +15,7 @@ pub enum Reason {
     Unreadable,
     TooBig,
     Busy,
+    Unsaved,
     Unauthorized,
     #[default]
     #[serde(other)]

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use carom_link::{Link, packed, wire};
+use carom_link::{Link, wire};
 use deadpool_postgres::Transaction;
 use serde::Deserialize;
 use tokio::sync::Semaphore;
@@ -28,8 +28,6 @@ const BUILDS_MAX: usize = 2;
 /// Snapshots waiting, being built or being sent. Each may hold a file.
 const REQUESTS_MAX: usize = 32;
 const ROWS_PER_FETCH: i32 = 2000;
-/// What a link costs a proxy beyond its packed form.
-const LINK_OVERHEAD_BYTES: u64 = 32;
 
 const HEAD: &str = "
     SELECT source, epoch, seq, mark
@@ -200,9 +198,5 @@ async fn newest_families(
 }
 
 fn cost(family: &[Link]) -> u64 {
-    let mut bytes = Vec::new();
-    family
-        .iter()
-        .for_each(|link| packed::pack(link.view(), &mut bytes));
-    bytes.len() as u64 + LINK_OVERHEAD_BYTES * family.len() as u64
+    family.iter().map(|link| link.view().footprint()).sum()
 }

@@ -6,6 +6,7 @@ mod status;
 mod writes;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -19,6 +20,7 @@ use tokio::sync::Mutex;
 
 use self::problem::Problem;
 use crate::counters::Counters;
+use crate::memory::Budget;
 use crate::miss::Asker;
 use crate::published::Published;
 use crate::writer::Writer;
@@ -29,6 +31,9 @@ pub(crate) struct Admin {
     pub(crate) writer: Writer,
     pub(crate) asker: Option<Arc<Asker>>,
     pub(crate) counters: Vec<Arc<Counters>>,
+    /// Not set by a stop after a handover, since the successor is ready at the same address.
+    pub(crate) draining: Arc<AtomicBool>,
+    pub(crate) budget: Budget,
     pub(crate) driver: &'static str,
     pub(crate) snapshot_bytes_max: u64,
     /// Held while a snapshot is built, since each takes a whole table's memory.

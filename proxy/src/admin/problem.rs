@@ -45,7 +45,8 @@ impl Problem {
                 (StatusCode::BAD_REQUEST, Reason::Unreadable)
             }
             Refusal::TooBig { .. } => (StatusCode::PAYLOAD_TOO_LARGE, Reason::TooBig),
-            Refusal::Busy => (StatusCode::SERVICE_UNAVAILABLE, Reason::Busy),
+            Refusal::Unsaved(_) => (StatusCode::INSUFFICIENT_STORAGE, Reason::Unsaved),
+            Refusal::Busy | Refusal::Upgrading => (StatusCode::SERVICE_UNAVAILABLE, Reason::Busy),
         };
         Self {
             standing: Some(standing),

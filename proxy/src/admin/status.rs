@@ -19,6 +19,8 @@ pub(super) struct Status {
     standing: Standing,
     complete: bool,
     links: usize,
+    bytes: u64,
+    max_bytes: Option<u64>,
     ready: bool,
     version: &'static str,
     driver: &'static str,
@@ -47,22 +49,21 @@ pub(super) async fn status(State(admin): State<Arc<Admin>>) -> Json<Status> {
 }
 
 pub(super) async fn ready(State(admin): State<Arc<Admin>>) -> (StatusCode, &'static str) {
-    match admin.is_ready(&admin.published.root()) {
-        true => (StatusCode::OK, "ready\n"),
-        false => (
-            StatusCode::SERVICE_UNAVAILABLE,
-            "waiting for a first snapshot\n",
-        ),
+    match admin.why_not_ready(&admin.published.root()) {
+        None => (StatusCode::OK, "ready\n"),
+        Some(why) => (StatusCode::SERVICE_UNAVAILABLE, why),
     }
 }
 
 impl Admin {
     pub(super) fn status(&self, root: &Root) -> Status {
         Status {
-            standing: root.standing.clone(),
+            standing: root.acknowledged.clone(),
             complete: root.complete,
             links: root.table.len(),
-            ready: self.is_ready(root),
+            bytes: root.table.bytes(),
+            max_bytes: self.budget.snapshot,
+            ready: self.why_not_ready(root).is_none(),
             version: env!("CARGO_PKG_VERSION"),
             driver: self.driver,
             workers: (self.counters.iter())
@@ -76,8 +77,12 @@ impl Admin {
     }
 
     /// Having an origin counts, but never its health: an outage there must not empty the balancer.
-    fn is_ready(&self, root: &Root) -> bool {
-        root.generation > 0 || self.asker.is_some()
+    fn why_not_ready(&self, root: &Root) -> Option<&'static str> {
+        match self.draining.load(Relaxed) {
+            true => Some("draining\n"),
+            false => (root.generation == 0 && self.asker.is_none())
+                .then_some("waiting for a first snapshot\n"),
+        }
     }
 }
 

@@ -115,7 +115,7 @@ async fn reply(
             discard(&mut body.stream).await;
             Err(Problem::refused(
                 &refusal,
-                admin.published.root().standing.clone(),
+                admin.published.root().acknowledged.clone(),
             ))
         }
     }

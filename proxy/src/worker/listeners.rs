@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{SocketAddr, TcpListener};
+use std::os::fd::AsRawFd;
 use std::time::{Duration, Instant};
 
 use socket2::{Domain, Socket, Type};
@@ -50,7 +51,32 @@ fn listen(address: SocketAddr, shared: bool) -> io::Result<Socket> {
     socket.set_reuse_port(shared)?;
     // A connection may arrive before a worker has set this.
     socket.set_tcp_nodelay(true)?;
+    defer_accept(&socket)?;
     socket.bind(&address.into())?;
     socket.listen(BACKLOG)?;
     Ok(socket)
+}
+
+/// Has the kernel hold a connection until its first bytes come, or for a second. A click then wakes
+/// the worker once and not twice, and is answered on the spot.
+#[expect(unsafe_code, reason = "neither socket2 nor nix has this option")]
+fn defer_accept(socket: &Socket) -> io::Result<()> {
+    let seconds: libc::c_int = 1;
+    let (value, length) = (
+        (&raw const seconds).cast(),
+        size_of_val(&seconds) as libc::socklen_t,
+    );
+    // SAFETY: the socket is open, and the option is an int of the length given.
+    match unsafe {
+        libc::setsockopt(
+            socket.as_raw_fd(),
+            libc::IPPROTO_TCP,
+            libc::TCP_DEFER_ACCEPT,
+            value,
+            length,
+        )
+    } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
 }

@@ -1,8 +1,10 @@
 //! The writer's logic: the only code that changes which table is in force.
 //!
-//! It voids what the origin said, then publishes, and only then returns, so that the caller's
-//! acknowledgement is true on every core.
+//! It saves, voids what the origin said, publishes, and only then returns, so that the caller's
+//! acknowledgement is true on every core and after a crash. What cannot be saved is still published,
+//! since a takedown should show, but it is not acknowledged.
 
+use std::io;
 use std::sync::Arc;
 
 use carom_link::wire::{BATCH_CHANGES_MAX, Decoder, Standing};
@@ -11,12 +13,18 @@ use carom_table::Table;
 
 use super::Upload;
 use super::rules::{self, Refusal};
+use crate::memory::{self, Budget};
 use crate::miss::Cache;
 use crate::published::{Published, Root};
+use crate::state::State;
 
 pub(crate) struct Keeper {
     published: Arc<Published>,
     cache: Option<Arc<Cache>>,
+    budget: Budget,
+    state: Option<State>,
+    /// Set while a successor starts from this table, which must then not move.
+    frozen: bool,
     /// Held until nobody else holds them, so that it is never a worker that frees a table.
     retired: Vec<Arc<Root>>,
     /// Whether a whole table is garbage, or will be once `retired` is empty.
@@ -28,26 +36,40 @@ impl Keeper {
     pub(crate) fn new(
         published: Arc<Published>,
         cache: Option<Arc<Cache>>,
+        budget: Budget,
         release_memory: fn(),
     ) -> Self {
         Self {
             published,
             cache,
+            budget,
+            state: None,
+            frozen: false,
             retired: Vec::new(),
             release_due: false,
             release_memory,
         }
     }
 
+    /// Puts in force the table that the proxy starts with.
+    pub(crate) fn begin(&mut self, root: Root) {
+        self.publish(root, None);
+    }
+
+    /// From now on nothing is acknowledged until it is in `state`.
+    pub(crate) fn keep_in(&mut self, state: State) {
+        self.state = Some(state);
+    }
+
     /// Puts a link file's table in force, unless a source owns the table.
     pub(crate) fn load_file(&mut self, table: Table) -> Result<(), Refusal> {
-        if let Some(held) = &self.published.root().standing.0 {
+        if let Some(held) = &self.writable()?.standing.0 {
             return Err(Refusal::Source {
                 held: held.source.clone(),
                 sent: "--links".into(),
             });
         }
-        self.publish(table, Standing(None), true, None);
+        self.publish(Root::of_file(table), None);
         Ok(())
     }
 
@@ -56,17 +78,24 @@ impl Keeper {
         upload: &mut Upload,
         chunk: &[u8],
     ) -> Result<(), Refusal> {
-        upload.feed(chunk, &self.published.root())
+        upload.feed(chunk, &*self.writable()?, &self.budget)
     }
 
     pub(crate) fn finish_snapshot(&mut self, upload: Upload) -> Result<Arc<Root>, Refusal> {
-        let (header, table) = upload.finish(&self.published.root())?;
-        Ok(self.publish(
+        let old = self.writable()?;
+        let (header, table) = upload.finish(&old, &self.budget)?;
+        let complete = header.complete.unwrap_or(true);
+        let full = !complete && header.max_bytes.is_some();
+        let new = Root {
             table,
-            Standing(Some(header.position)),
-            header.complete.unwrap_or(true),
-            None,
-        ))
+            standing: Standing(Some(header.position)),
+            complete,
+            full,
+            ..Root::clone(&old)
+        };
+        let saved = self.state.as_mut().map_or(Ok(()), |state| state.save(&new));
+        let saved = saved.map(|()| new.standing.clone());
+        self.publish_saved(new, saved, None)
     }
 
     /// Notes that a refused snapshot has left its memory behind.
@@ -83,35 +112,101 @@ impl Keeper {
                 unit: "changes",
             });
         }
-        let root = self.published.root();
-        if !rules::admit_changes(&header, &root)? {
-            return Ok(root);
+        let old = self.writable()?;
+        if !rules::admit_changes(&header, &old)? {
+            return Ok(old);
         }
-        Ok(self.publish(
-            root.table.apply(&changes),
-            Standing(Some(header.position)),
-            root.complete,
-            Some(&changes),
-        ))
+        let sent = Standing(Some(header.position));
+        // After a failed save the table is ahead of what it acknowledged, and perhaps of this batch.
+        let new = match old.standing.seq() < sent.seq() {
+            true => Root {
+                standing: sent.clone(),
+                ..memory::apply(&old, &changes, self.budget.table)
+            },
+            false => Root::clone(&old),
+        };
+        if old.complete && !new.complete {
+            tracing::warn!(
+                "the table has reached its share of --max-memory, and is partial from now on"
+            );
+        }
+        let saved = match &mut self.state {
+            Some(state) if state.can_append() => state.append(batch).map(|()| sent),
+            Some(state) => state.save(&new).map(|()| new.standing.clone()),
+            None => Ok(sent),
+        };
+        self.publish_saved(new, saved, Some(&changes))
     }
 
-    /// Frees the old tables that no other thread holds any more.
-    pub(crate) fn reclaim(&mut self) {
+    /// Refuses every write from now on, and gives the table as it will stay.
+    pub(crate) fn freeze(&mut self) -> Result<Arc<Root>, Refusal> {
+        let root = self.writable()?;
+        if root.standing != root.acknowledged {
+            return Err(Refusal::Unsaved("the last write failed".into()));
+        }
+        self.frozen = true;
+        Ok(root)
+    }
+
+    pub(crate) fn thaw(&mut self) -> Result<(), Refusal> {
+        self.frozen = false;
+        Ok(())
+    }
+
+    /// The work that no acknowledgement waits for: frees old tables, and keeps the state file short.
+    pub(crate) fn tidy(&mut self) {
         self.retired.retain(|root| Arc::strong_count(root) > 1);
         if self.release_due && self.retired.is_empty() {
             self.release_due = false;
             (self.release_memory)();
         }
+        let root = self.published.root();
+        if let Some(state) = &mut self.state
+            && root.standing == root.acknowledged
+            && let Err(error) = state.tidy(&root)
+        {
+            tracing::warn!("cannot shorten the file in --state: {error}");
+        }
+    }
+
+    fn writable(&self) -> Result<Arc<Root>, Refusal> {
+        if self.frozen {
+            Err(Refusal::Upgrading)
+        } else {
+            Ok(self.published.root())
+        }
+    }
+
+    /// `saved` is the position that is now safe.
+    fn publish_saved(
+        &mut self,
+        root: Root,
+        saved: io::Result<Standing>,
+        changes: Option<&[Change]>,
+    ) -> Result<Arc<Root>, Refusal> {
+        match saved {
+            Ok(acknowledged) => Ok(self.publish(
+                Root {
+                    acknowledged,
+                    ..root
+                },
+                changes,
+            )),
+            Err(error) => {
+                let old = self.published.root();
+                if old.standing == old.acknowledged {
+                    tracing::error!(
+                        "cannot write to --state, so writes take effect but are not acknowledged: {error}"
+                    );
+                }
+                self.publish(root, changes);
+                Err(Refusal::Unsaved(error.to_string()))
+            }
+        }
     }
 
     /// `changes` is `None` when anything may have changed.
-    fn publish(
-        &mut self,
-        table: Table,
-        standing: Standing,
-        complete: bool,
-        changes: Option<&[Change]>,
-    ) -> Arc<Root> {
+    fn publish(&mut self, root: Root, changes: Option<&[Change]>) -> Arc<Root> {
         let generation = self.published.root().generation + 1;
         match (&self.cache, changes) {
             (Some(cache), Some(changes)) => {
@@ -125,12 +220,7 @@ impl Keeper {
             (None, _) => {}
         }
         self.release_due |= changes.is_none();
-        let root = Arc::new(Root {
-            table,
-            standing,
-            complete,
-            generation,
-        });
+        let root = Arc::new(Root { generation, ..root });
         self.retired.push(self.published.publish(root.clone()));
         root
     }

@@ -27,16 +27,21 @@ type Job = Box<dyn FnOnce(&mut Keeper) + Send>;
 pub(crate) struct Writer(Sender<Job>);
 
 impl Writer {
-    pub(crate) fn spawn(mut keeper: Keeper) -> io::Result<Self> {
+    /// Jobs wait until `prepare` is done.
+    pub(crate) fn spawn(
+        mut keeper: Keeper,
+        prepare: impl FnOnce(&mut Keeper) + Send + 'static,
+    ) -> io::Result<Self> {
         let (sender, jobs) = channel::bounded::<Job>(JOBS_MAX);
         spawn_vital("carom-writer".into(), move || {
+            prepare(&mut keeper);
             loop {
+                keeper.tidy();
                 match jobs.recv_timeout(RECLAIM_INTERVAL) {
                     Ok(job) => job(&mut keeper),
                     Err(RecvTimeoutError::Timeout) => {}
                     Err(RecvTimeoutError::Disconnected) => return,
                 }
-                keeper.reclaim();
             }
         })?;
         Ok(Self(sender))

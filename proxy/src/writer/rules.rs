@@ -1,4 +1,6 @@
 //! Which snapshots and changes a table takes. Whatever is refused leaves the table as it was.
+//!
+//! A write is judged against the acknowledged position, which is the only one that a sender knows.
 
 use carom_link::wire::{self, Header, Position, Standing};
 
@@ -35,11 +37,15 @@ pub enum Refusal {
     },
     #[error("the proxy has too many writes waiting; try again")]
     Busy,
+    #[error("the proxy is handing over to a new process; try again")]
+    Upgrading,
+    #[error("--state cannot be written, so this is not acknowledged: {0}")]
+    Unsaved(String),
 }
 
 /// The checks that need only the header, made before a snapshot is built and again at the swap.
 pub(super) fn admit_snapshot(header: &Header, root: &Root) -> Result<(), Refusal> {
-    let (sent, held) = (&header.position, root.standing.0.as_ref());
+    let (sent, held) = (&header.position, root.acknowledged.0.as_ref());
     if let Some(held) = held {
         same_source(held, sent)?;
     }
@@ -66,7 +72,7 @@ pub(super) fn admit_snapshot(header: &Header, root: &Root) -> Result<(), Refusal
 /// often a cut file or an empty database than an intent.
 pub(super) fn admit_size(header: &Header, sent: usize, root: &Root) -> Result<(), Refusal> {
     let same_epoch = root
-        .standing
+        .acknowledged
         .0
         .as_ref()
         .is_some_and(|held| held.epoch == header.position.epoch);
@@ -86,12 +92,19 @@ pub(super) fn admit_changes(header: &Header, root: &Root) -> Result<bool, Refusa
         "the header of a change batch needs \"after\"",
     ))?;
     let held = root
-        .standing
+        .acknowledged
         .0
         .as_ref()
         .ok_or_else(|| Refusal::Epoch(sent.epoch.clone()))?;
     same_source(held, sent)?;
-    if held.epoch != sent.epoch {
+    // The second differs from the first only after a snapshot that could not be saved.
+    if root
+        .standing
+        .0
+        .iter()
+        .chain([held])
+        .any(|at| (&at.source, &at.epoch) != (&sent.source, &sent.epoch))
+    {
         return Err(Refusal::Epoch(sent.epoch.clone()));
     }
     if sent.seq == held.seq && !sent.is_at(held) {

@@ -7,6 +7,7 @@ use carom_link::wire::{Decoder, Header, Item};
 use carom_table::{Builder, Table};
 
 use super::rules::{self, Refusal};
+use crate::memory::Budget;
 use crate::published::Root;
 
 /// The writer shares a CPU with some worker. It offers that CPU back this often, about every 50 µs,
@@ -33,7 +34,12 @@ impl Upload {
         }
     }
 
-    pub(super) fn feed(&mut self, chunk: &[u8], root: &Root) -> Result<(), Refusal> {
+    pub(super) fn feed(
+        &mut self,
+        chunk: &[u8],
+        root: &Root,
+        budget: &Budget,
+    ) -> Result<(), Refusal> {
         self.decoder.push(chunk);
         while let Some(item) = self.decoder.next_item()? {
             match item {
@@ -60,13 +66,24 @@ impl Upload {
                 }
             }
         }
-        Ok(())
+        match budget.room_beside(root) {
+            limit if self.builder.bytes() > limit => Err(Refusal::TooBig {
+                what: "the table",
+                limit,
+                unit: "bytes that --max-memory leaves for it",
+            }),
+            _ => Ok(()),
+        }
     }
 
     /// The table, if the stream was whole and may replace `root`.
-    pub(super) fn finish(mut self, root: &Root) -> Result<(Header, Table), Refusal> {
+    pub(super) fn finish(
+        mut self,
+        root: &Root,
+        budget: &Budget,
+    ) -> Result<(Header, Table), Refusal> {
         self.decoder.close();
-        self.feed(&[], root)?;
+        self.feed(&[], root, budget)?;
         let header = self.header.expect("a whole stream has a header");
         let table = self.builder.finish_pausing(yield_now);
         if !self.force {

@@ -1,0 +1,116 @@
+//! What a proxy starts from: its predecessor's sockets and table, or `--state`, or a link file, or nothing.
+
+use std::path::Path;
+
+use carom_table::Table;
+
+use crate::handover::Predecessor;
+use crate::memory::Budget;
+use crate::published::Root;
+use crate::sockets::Sockets;
+use crate::state::{Damage, State};
+use crate::writer::Keeper;
+use crate::{Config, Error};
+
+pub struct Beginning {
+    pub(crate) sockets: Sockets,
+    pub(crate) root: Option<Root>,
+    pub(crate) custody: Custody,
+    room: u64,
+}
+
+/// What the writer must have before it acknowledges anything.
+pub(crate) enum Custody {
+    Held(Option<State>),
+    /// The predecessor still answers, and still holds `--state`.
+    After(Predecessor),
+}
+
+impl Beginning {
+    pub fn gather(config: &Config) -> Result<Self, Error> {
+        let room = Budget::of(config).table;
+        if let Some((predecessor, sockets, root)) =
+            Predecessor::meet(room).map_err(Error::Handover)?
+        {
+            return Ok(Self {
+                sockets,
+                root,
+                custody: Custody::After(predecessor),
+                room,
+            });
+        }
+        let sockets = Sockets::activated(config).map_err(Error::Activation)?;
+        let (mut state, mut root) = (None, None);
+        if let Some(path) = &config.state {
+            let locked = state.insert(State::lock(path).map_err(unusable(path))?);
+            root = locked.recover(room).map_err(unusable(path))?;
+        }
+        if let Some(root) = &root {
+            tracing::info!(
+                "recovered {} links at {} from --state",
+                root.table.len(),
+                root.standing
+            );
+        }
+        Ok(Self {
+            sockets,
+            root,
+            custody: Custody::Held(state),
+            room,
+        })
+    }
+
+    /// As [`Self::gather`], but it only reads, so it can run beside the proxy that it checks.
+    pub fn rehearse(config: &Config) -> Result<Self, Error> {
+        let room = Budget::of(config).table;
+        let saved = config
+            .state
+            .as_deref()
+            .map(|path| State::inspect(path, room).map_err(unusable(path)));
+        Ok(Self {
+            sockets: Sockets::default(),
+            root: saved.transpose()?.flatten(),
+            custody: Custody::Held(None),
+            room,
+        })
+    }
+
+    /// The links that the proxy would start with.
+    pub fn links(&self) -> Option<usize> {
+        self.root.as_ref().map(|root| root.table.len())
+    }
+
+    /// The most bytes that a link file's table may take.
+    pub fn room(&self) -> u64 {
+        self.room
+    }
+
+    pub fn set_links(&mut self, table: Table) {
+        self.root = Some(Root::of_file(table));
+    }
+}
+
+impl Custody {
+    /// Runs on the writer before its first job, so writes wait for it.
+    pub(crate) fn take(self, state_path: Option<&Path>, keeper: &mut Keeper) -> Result<(), Error> {
+        let state = match self {
+            Self::Held(state) => state,
+            Self::After(predecessor) => {
+                predecessor.outlive();
+                tracing::info!("the old process has stopped, and writes are taken again");
+                state_path
+                    .map(|path| State::lock(path).map_err(unusable(path)))
+                    .transpose()?
+            }
+        };
+        state.into_iter().for_each(|state| keeper.keep_in(state));
+        Ok(())
+    }
+}
+
+fn unusable(path: &Path) -> impl FnOnce(Damage) -> Error {
+    |source| Error::State {
+        path: path.to_owned(),
+        source,
+    }
+}

@@ -1,0 +1,155 @@
+//! How `--max-memory` is shared out, and how a table keeps to its share.
+//!
+//! A table that has had to leave links out holds each family whole or not at all. With half a family
+//! it could answer with a link that a missing, disabled one should have beaten.
+
+use carom_link::{Change, Family};
+
+use crate::Config;
+use crate::published::Root;
+
+/// For the program and its workers. An eighth of the cap is kept as well, for connections.
+const PROCESS_BYTES: u64 = 16 << 20;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Budget {
+    pub(crate) cache: u64,
+    /// For the table in force and one being built, together.
+    tables: u64,
+    /// For one table.
+    pub(crate) table: u64,
+    /// The size to which a source should cut its snapshot. Only with an origin, which answers for the rest.
+    pub(crate) snapshot: Option<u64>,
+}
+
+impl Budget {
+    pub(crate) const UNLIMITED: Self = Self {
+        cache: 0,
+        tables: u64::MAX,
+        table: u64::MAX,
+        snapshot: None,
+    };
+
+    pub(crate) fn of(config: &Config) -> Self {
+        let cache = config
+            .origin
+            .as_ref()
+            .map_or(0, |origin| origin.cache_bytes);
+        let Some(cap) = config.memory_max else {
+            return Self {
+                cache,
+                ..Self::UNLIMITED
+            };
+        };
+        let cache = cache.min(cap / 8);
+        let tables = cap - cache - (PROCESS_BYTES + cap / 8).min(cap / 4 * 3);
+        // With an origin to fall back on, it is worth less to hold more than to be sure of room for the next snapshot.
+        let snapshot = config.origin.is_some().then_some(tables / 2);
+        Self {
+            cache,
+            tables,
+            table: snapshot.unwrap_or(tables),
+            snapshot,
+        }
+    }
+
+    /// The largest table that can be built while `root` serves.
+    pub(crate) fn room_beside(&self, root: &Root) -> u64 {
+        self.tables
+            .saturating_sub(root.table.bytes())
+            .min(self.table)
+    }
+}
+
+/// `root` after `changes`, with a table of at most `bytes_max`.
+pub(crate) fn apply(root: &Root, changes: &[Change], bytes_max: u64) -> Root {
+    let mut root = root.clone();
+    let mut editor = root.table.edit();
+    for change in changes {
+        if let Change::Put(link) = change {
+            let is_tight = root.full
+                || editor
+                    .table()
+                    .bytes()
+                    .saturating_add(link.view().footprint())
+                    > bytes_max;
+            if is_tight && !editor.table().holds(Family::of(link.key().view().path())) {
+                root.full = true;
+                continue;
+            }
+        }
+        editor.apply(change);
+    }
+    while editor.table().bytes() > bytes_max {
+        root.full = true;
+        editor.drop_a_family();
+    }
+    root.complete &= !root.full;
+    root
+}
+
+#[cfg(test)]
+mod tests {
+    use carom_link::{Fields, Link};
+
+    use super::*;
+
+    fn put(host: &str, path: &str, target_bytes: usize) -> Change {
+        let target = format!("/{}", "t".repeat(target_bytes));
+        let fields = Fields {
+            host: Some(host.into()),
+            path: Some(path.into()),
+            target: Some(target.into()),
+            ..Fields::default()
+        };
+        fields.to_change().unwrap()
+    }
+
+    fn family(n: usize, target_bytes: usize) -> [Change; 3] {
+        [
+            ("", format!("/p{n}")),
+            ("a.example", format!("/P{n}/")),
+            ("*.example", format!("/p{n}.")),
+        ]
+        .map(|(host, path)| put(host, &path, target_bytes))
+    }
+
+    fn held(root: &Root, change: &Change) -> Option<Link> {
+        root.table
+            .get(change.key().view())
+            .map(|link| link.to_link())
+    }
+
+    #[test]
+    fn a_full_table_holds_whole_and_current_families_within_its_size() {
+        const BYTES_MAX: u64 = 20_000;
+        let mut root = Root {
+            complete: true,
+            ..Root::default()
+        };
+        for target_bytes in [10, 300, 20] {
+            for n in 0..300 {
+                root = apply(&root, &family(n, target_bytes), BYTES_MAX);
+                assert!(root.table.bytes() <= BYTES_MAX);
+            }
+            let members = |n| {
+                family(n, target_bytes)
+                    .iter()
+                    .filter(|&it| held(&root, it).map(Change::Put).as_ref() == Some(it))
+                    .count()
+            };
+            assert!((0..300).all(|n| matches!(members(n), 0 | 3)));
+            assert_eq!((0..300).map(members).sum::<usize>(), root.table.len());
+            assert!(!root.complete && !root.table.is_empty());
+        }
+        // There is room again, but the family may have members that were left out.
+        let newcomer = put("", "/new", 1);
+        assert_eq!(
+            held(
+                &apply(&root, std::slice::from_ref(&newcomer), BYTES_MAX),
+                &newcomer
+            ),
+            None
+        );
+    }
+}

@@ -1,0 +1,147 @@
+//! A table as bytes: the start of a state file, and what a proxy hands to its successor.
+//!
+//! ```text
+//! "carom-state 1\n"
+//! frame S    JSON: the position, whether the table is complete or full, its links and bytes
+//! frames L   packed links
+//! frame E    empty
+//! frames C   in a state file: batches of changes, as they arrived
+//! ```
+
+use std::io::{self, BufRead, Read, Write};
+
+use carom_link::packed;
+use carom_link::wire::{Decoder, Standing};
+use carom_table::Builder;
+use serde::{Deserialize, Serialize};
+
+use super::{Damage, frame};
+use crate::memory;
+use crate::published::Root;
+
+const NAME: &str = "carom-state ";
+pub(super) const VERSION: u32 = 1;
+const START: u8 = b'S';
+const LINKS: u8 = b'L';
+const END: u8 = b'E';
+pub(super) const CHANGES: u8 = b'C';
+const LINKS_FRAME_BYTES: usize = 64 * 1024;
+
+#[derive(Serialize, Deserialize)]
+struct Start {
+    #[serde(flatten)]
+    standing: Standing,
+    complete: bool,
+    full: bool,
+    links: usize,
+    bytes: u64,
+}
+
+pub(crate) fn write(root: &Root, out: &mut impl Write) -> io::Result<()> {
+    let Root {
+        table,
+        standing,
+        complete,
+        full,
+        ..
+    } = root;
+    let start = Start {
+        standing: standing.clone(),
+        complete: *complete,
+        full: *full,
+        links: table.len(),
+        bytes: table.bytes(),
+    };
+    out.write_all(format!("{NAME}{VERSION}\n").as_bytes())?;
+    frame::write(START, &serde_json::to_vec(&start)?, out)?;
+    let (mut links, mut payload) = (table.links().peekable(), Vec::new());
+    while let Some(link) = links.next() {
+        packed::pack(link, &mut payload);
+        if payload.len() >= LINKS_FRAME_BYTES || links.peek().is_none() {
+            frame::write(LINKS, &payload, out)?;
+            payload.clear();
+            // A worker may be waiting for this CPU.
+            std::thread::yield_now();
+        }
+    }
+    frame::write(END, &[], out)
+}
+
+/// Reads up to the end of the table. Of one larger than `bytes_max`, it keeps a share of the families.
+pub(crate) fn read(input: &mut impl BufRead, bytes_max: u64) -> Result<Root, Damage> {
+    let mut line = Vec::new();
+    input.take(64).read_until(b'\n', &mut line)?;
+    match str::from_utf8(&line)
+        .ok()
+        .and_then(|line| line.strip_prefix(NAME)?.trim_end().parse().ok())
+    {
+        Some(VERSION) => {}
+        Some(version @ 1..) => return Err(Damage::Newer(version)),
+        _ => return Err(Damage::Corrupt("it does not start as carom's state does")),
+    }
+    let cut = || Damage::Corrupt("its table is cut or fails its checksum");
+    let mut payload = Vec::new();
+    frame::read(input, &mut payload)?
+        .filter(|&kind| kind == START)
+        .ok_or_else(cut)?;
+    let start: Start = serde_json::from_slice(&payload).map_err(|_| cut())?;
+    let fits = start.bytes <= bytes_max;
+    let mut builder = Builder::keeping(if fits {
+        1.0
+    } else {
+        bytes_max as f64 / start.bytes as f64
+    });
+    let mut links = 0;
+    loop {
+        match frame::read(input, &mut payload)? {
+            Some(LINKS) => {}
+            Some(END) if links == start.links => break,
+            _ => return Err(cut()),
+        }
+        let mut rest = &payload[..];
+        while !rest.is_empty() {
+            let link;
+            (link, rest) = packed::unpack(rest)
+                .filter(|(link, _)| link.is_sound())
+                .ok_or_else(cut)?;
+            builder.push(link);
+            links += 1;
+        }
+    }
+    let root = Root {
+        table: builder.finish(),
+        acknowledged: start.standing.clone(),
+        standing: start.standing,
+        complete: start.complete && fits,
+        full: start.full || !fits,
+        generation: 0,
+    };
+    Ok(memory::apply(&root, &[], bytes_max))
+}
+
+/// Applies the batches that follow a table, and gives the length of those that are whole.
+///
+/// Only the last write can have been cut short, and it was never acknowledged. Damage before a whole
+/// batch is something else, and passing over it could undo a takedown.
+pub(super) fn replay(log: &[u8], root: &mut Root, bytes_max: u64) -> Result<usize, Damage> {
+    let (mut rest, mut payload) = (log, Vec::new());
+    loop {
+        let whole = log.len() - rest.len();
+        match frame::read(&mut rest, &mut payload)? {
+            None if !frame::any_in(&log[whole..]) => return Ok(whole),
+            Some(CHANGES) if let Ok((header, changes)) = Decoder::decode(&payload) => {
+                let standing = Standing(Some(header.position));
+                *root = Root {
+                    acknowledged: standing.clone(),
+                    standing,
+                    ..memory::apply(root, &changes, bytes_max)
+                };
+            }
+            _ => {
+                return Err(Damage::Corrupt(
+                    "a batch of changes before its last fails its checksum",
+                ));
+            }
+        }
+    }
+}

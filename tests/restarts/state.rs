@@ -1,0 +1,253 @@
+//! `--state`: promises 1 and 3 across `kill -9`.
+
+use std::fs;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+use super::{batch, link, numbered, snapshot, takedown};
+use crate::harness::{Folder, Loader, Origin, Postgres, Proxy, eventually, finish, json, stream};
+
+fn saved(folder: &Folder, takedowns: u64) -> Proxy {
+    let proxy = Proxy::start(&["--state", &folder.path("state")]);
+    proxy.put_snapshot(snapshot(&numbered(10))).expect(200);
+    for seq in 0..takedowns {
+        proxy.post_changes(takedown(seq)).expect(200);
+    }
+    proxy
+}
+
+fn file_size(folder: &Folder) -> u64 {
+    fs::metadata(folder.path("state/table")).unwrap().len()
+}
+
+/// Past this size a write fails part-way, as on a full disk.
+fn limit_file_size(proxy: &Proxy, bytes: &str) {
+    let mut command = std::process::Command::new("prlimit");
+    command.args([
+        format!("--pid={}", proxy.pid()),
+        format!("--fsize={bytes}:"),
+    ]);
+    finish(command).success();
+}
+
+#[test]
+fn a_proxy_restarts_from_its_state_with_everything_else_down() {
+    let folder = Folder::new();
+    let postgres = Postgres::start();
+    let origin = Origin::start(&postgres, &[]);
+    let old_file = folder.write("old.csv", "source,target\nbad,/revived\n");
+    let mut proxy = Proxy::start(&[
+        "--state",
+        &folder.path("state"),
+        "--origin",
+        &origin.url(),
+        "--links",
+        &old_file,
+    ]);
+    let loader = Loader::start(&origin.url(), [&proxy]);
+    origin.create("docs", "https://example.com/manual");
+    origin.create("bad", "https://example.com/bad");
+    origin
+        .api
+        .patch("/v1/urls/bad?wait=60s", json!({"disabled": true}))
+        .expect(200);
+    let position = |proxy: &Proxy| {
+        ["source", "epoch", "seq", "mark", "complete"].map(|field| proxy.status()[field].clone())
+    };
+    let before = position(&proxy);
+    drop((loader, origin, postgres));
+
+    proxy.restart();
+    proxy.admin.get("/ready").expect(200);
+    assert_eq!(proxy.get("/docs").location(), "https://example.com/manual");
+    assert_eq!(
+        [proxy.get("/bad").status, proxy.get("/unknown").status],
+        [410, 404]
+    );
+    assert_eq!(position(&proxy), before);
+}
+
+#[test]
+fn no_acknowledged_takedown_is_lost_whenever_the_proxy_is_killed() {
+    let folder = Folder::new();
+    let mut proxy = Proxy::start(&["--state", &folder.path("state")]);
+    proxy.put_snapshot(snapshot(&numbered(2000))).expect(200);
+    // Large enough that the file is written anew every few batches, so kills fall there too.
+    let ballast = json!({"path": "/ballast", "target": format!("/{}", "b".repeat(8000))});
+    let acknowledged = AtomicU64::new(0);
+    for round in 0..12 {
+        let (admin, start) = (proxy.admin.clone(), proxy.status()["seq"].as_u64().unwrap());
+        assert!(start >= acknowledged.load(SeqCst));
+        assert!((0..start).all(|n| proxy.get(&format!("/{n}")).status == 410));
+        proxy.get(&format!("/{start}")).expect(302);
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                for seq in start.. {
+                    let header = json!({"carom": 1, "source": "s", "epoch": "e", "after": seq, "seq": seq + 1});
+                    let mut changes = vec![ballast.clone(); 30];
+                    changes.push(json!({"path": format!("/{seq}"), "disabled": true}));
+                    match admin.try_send("POST", "/v1/changes", stream(header, &changes)) {
+                        Ok(answer) if answer.status == 200 => acknowledged.store(seq + 1, SeqCst),
+                        _ => break,
+                    }
+                }
+            });
+            eventually("some takedowns are in", || {
+                acknowledged.load(SeqCst) > start + round % 5
+            });
+            proxy.kill();
+        });
+        proxy.restart();
+    }
+    assert!(file_size(&folder) < 2 << 20, "the file is not kept short");
+}
+
+#[test]
+fn a_torn_last_write_is_dropped_and_the_log_goes_on() {
+    let folder = Folder::new();
+    let mut proxy = saved(&folder, 1);
+    let (path, whole) = (folder.path("state/table"), file_size(&folder) as usize);
+    proxy.post_changes(takedown(1)).expect(200);
+    let bytes = fs::read(&path).unwrap();
+    let zeroed = [&bytes[..whole + 20], &[0; 4096]].concat();
+    for torn in [
+        &bytes[..whole + 1],
+        &bytes[..whole + 13],
+        &bytes[..bytes.len() - 1],
+        &zeroed,
+    ] {
+        proxy.kill();
+        fs::write(&path, torn).unwrap();
+        proxy.restart();
+        assert_eq!(
+            (
+                proxy.get("/0").status,
+                proxy.get("/1").status,
+                &proxy.status()["seq"]
+            ),
+            (410, 302, &json!(1))
+        );
+        proxy.post_changes(takedown(1)).expect(200);
+        proxy.restart();
+        proxy.get("/1").expect(410);
+    }
+}
+
+#[test]
+fn damaged_or_newer_state_is_refused_and_left_as_it_is() {
+    let folder = Folder::new();
+    let table_end = {
+        let _proxy = saved(&folder, 0);
+        file_size(&folder) as usize
+    };
+    drop(saved(&folder, 2));
+    let path = folder.path("state/table");
+    let bytes = fs::read(&path).unwrap();
+    let with = |at: usize, byte: u8| [&bytes[..at], &[byte], &bytes[at + 1..]].concat();
+    for (damaged, cause) in [
+        (
+            with(table_end - 30, b'#'),
+            "its table is cut or fails its checksum",
+        ),
+        (bytes[..table_end - 1].to_vec(), "its table is cut"),
+        (
+            with(table_end + 30, b'#'),
+            "a batch of changes before its last",
+        ),
+        (with(table_end + 6, 1), "a batch of changes before its last"),
+        (with("carom-state ".len(), b'2'), "its format is version 2"),
+    ] {
+        fs::write(&path, &damaged).unwrap();
+        for check in [&[][..], &["--check"]] {
+            finish(Proxy::command(
+                &[&["--state", &folder.path("state")], check].concat(),
+            ))
+            .failure(cause);
+        }
+        assert_eq!(fs::read(&path).unwrap(), damaged);
+    }
+}
+
+#[test]
+fn on_a_full_disk_a_takedown_shows_but_is_not_acknowledged() {
+    let folder = Folder::new();
+    let mut proxy = saved(&folder, 3);
+    limit_file_size(&proxy, &(file_size(&folder) + 20).to_string());
+    let both = batch(
+        3,
+        &["/3", "/4"].map(|path| json!({"path": path, "disabled": true})),
+    );
+    for unsaved in [&takedown(3), &both, &takedown(3)] {
+        let refusal = proxy.post_changes(unsaved).expect(507).json();
+        assert_eq!(
+            (&refusal["reason"], &refusal["seq"]),
+            (&json!("unsaved"), &json!(3))
+        );
+    }
+    assert_eq!(
+        (
+            proxy.get("/3").status,
+            proxy.get("/4").status,
+            &proxy.status()["seq"]
+        ),
+        (410, 410, &json!(3))
+    );
+
+    limit_file_size(&proxy, "unlimited");
+    assert_eq!(proxy.post_changes(&both).expect(200).json()["seq"], 5);
+    proxy.restart();
+    assert_eq!(
+        (proxy.get("/4").status, &proxy.status()["seq"]),
+        (410, &json!(5))
+    );
+}
+
+#[test]
+fn a_snapshot_that_cannot_be_saved_leaves_the_saved_one_whole() {
+    let folder = Folder::new();
+    let mut proxy = saved(&folder, 1);
+    let next = stream(
+        json!({"carom": 1, "source": "s", "epoch": "next", "seq": 0}),
+        &numbered(1000),
+    );
+    for then_there_is_room in [false, true] {
+        limit_file_size(&proxy, "4096");
+        proxy.put_snapshot(&next).expect(507);
+        assert_eq!(
+            (proxy.get("/999").status, &proxy.status()["epoch"]),
+            (302, &json!("e"))
+        );
+        proxy
+            .post_changes(batch(1, &[link("/of-the-old-epoch")]))
+            .expect(409);
+        if then_there_is_room {
+            limit_file_size(&proxy, "unlimited");
+            proxy.put_snapshot(&next).expect(200);
+        }
+        proxy.restart();
+        assert_eq!(
+            proxy.status()["links"],
+            if then_there_is_room { 1000 } else { 10 }
+        );
+    }
+}
+
+#[test]
+fn the_directory_is_locked_but_can_be_checked() {
+    let folder = Folder::new();
+    let proxy = saved(&folder, 1);
+    let state = ["--state", &folder.path("state")];
+    finish(Proxy::command(&state)).failure("another proxy is using it");
+    let check = Proxy::command(
+        &[
+            &state[..],
+            &["--check", "--listen", &proxy.address.to_string()],
+        ]
+        .concat(),
+    );
+    assert_eq!(
+        finish(check).success().stdout,
+        "ok: it would start with 10 links\n"
+    );
+    let bad_file = folder.write("links.csv", "source,target\na,nope\n");
+    finish(Proxy::command(&["--check", "--links", &bad_file])).failure("links.csv:2: target");
+}

@@ -1,0 +1,164 @@
+//! SIGUSR2: promises 1 and 3 across a change of binary.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::os::unix::process::CommandExt;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::thread;
+
+use nix::sys::signal::kill;
+use nix::unistd::Pid;
+
+use super::{numbered, snapshot, takedown};
+use crate::harness::{Connection, Folder, Proxy, Signal, eventually, eventually_some};
+
+/// A process that took over from one that the test started. It is killed when dropped.
+struct Successor(Pid);
+
+impl Successor {
+    /// The `count`th in the log, which all of them share.
+    fn of(proxy: &Proxy, count: usize) -> Self {
+        eventually_some("a new process takes over", || {
+            let log = proxy.log();
+            let line = log
+                .lines()
+                .filter_map(|line| line.strip_suffix(" has taken over"))
+                .nth(count - 1)?;
+            Some(Self(Pid::from_raw(line.rsplit(' ').next()?.parse().ok()?)))
+        })
+    }
+}
+
+impl Drop for Successor {
+    fn drop(&mut self) {
+        // One that has handed over has exited, and its id may be another's by now.
+        if fs::read(format!("/proc/{}/environ", self.0))
+            .is_ok_and(|it| it.windows(14).any(|it| it == b"CAROM_HANDOVER"))
+        {
+            kill(self.0, Signal::SIGKILL).ok();
+        }
+    }
+}
+
+/// Ends the load even if the test fails.
+struct Stop<'a>(&'a AtomicBool);
+
+impl Drop for Stop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, SeqCst);
+    }
+}
+
+#[test]
+fn under_load_no_request_fails_and_no_takedown_comes_back() {
+    const LINKS: u64 = 20_000;
+    let folder = Folder::new();
+    let mut proxy = Proxy::start(&["--state", &folder.path("state")]);
+    proxy
+        .put_snapshot(snapshot(&numbered(LINKS as usize)))
+        .expect(200);
+    let (address, admin) = (proxy.address, proxy.admin.clone());
+    let (acknowledged, stopped) = (&AtomicU64::new(0), &AtomicBool::new(false));
+    let last = thread::scope(|scope| {
+        let _stop = Stop(stopped);
+        for keeps_alive in [true, true, false] {
+            scope.spawn(move || {
+                let mut visitor = Connection::open(address);
+                while !stopped.load(SeqCst) {
+                    let (path, status) = match acknowledged.load(SeqCst) {
+                        0 => (LINKS - 1, 302),
+                        seq => (seq - 1, 410),
+                    };
+                    if visitor
+                        .get(&format!("/{path}"))
+                        .expect(status)
+                        .header("connection")
+                        .is_some()
+                        || !keeps_alive
+                    {
+                        visitor = Connection::open(address);
+                    }
+                }
+            });
+        }
+        scope.spawn(|| {
+            while !stopped.load(SeqCst) && acknowledged.load(SeqCst) < LINKS - 1 {
+                let seq = acknowledged.load(SeqCst);
+                if admin
+                    .try_send("POST", "/v1/changes", takedown(seq))
+                    .is_ok_and(|answer| answer.status == 200)
+                {
+                    acknowledged.store(seq + 1, SeqCst);
+                }
+            }
+        });
+        let takedowns_go_on = || {
+            let before = acknowledged.load(SeqCst);
+            eventually("takedowns are acknowledged", || {
+                acknowledged.load(SeqCst) > before + 5
+            });
+        };
+        takedowns_go_on();
+        proxy.signal(Signal::SIGUSR2);
+        let second = Successor::of(&proxy, 1);
+        assert!(proxy.wait().success());
+        takedowns_go_on();
+        kill(second.0, Signal::SIGUSR2).unwrap();
+        let third = Successor::of(&proxy, 2);
+        takedowns_go_on();
+        third
+    });
+
+    drop(last);
+    proxy.restart();
+    assert!(proxy.status()["seq"].as_u64().unwrap() >= acknowledged.load(SeqCst));
+}
+
+#[test]
+fn the_new_process_acknowledges_nothing_while_the_old_one_can_answer() {
+    let mut proxy = Proxy::start(&[]);
+    proxy.put_snapshot(snapshot(&numbered(2))).expect(200);
+    let mut slow = proxy.connect();
+    slow.get("/1").expect(302);
+    slow.send("GET /0 HTTP/1.1\r\n");
+    proxy.signal(Signal::SIGUSR2);
+    let _successor = Successor::of(&proxy, 1);
+    proxy.pause();
+
+    let (admin, acknowledged) = (proxy.admin.clone(), AtomicBool::new(false));
+    thread::scope(|scope| {
+        scope.spawn(|| {
+            admin.send("POST", "/v1/changes", takedown(0)).expect(200);
+            acknowledged.store(true, SeqCst);
+        });
+        // The new process serves, from the table that it was handed with no --state.
+        assert!((0..300).all(|_| proxy.get("/0").status == 302 && proxy.status()["seq"] == 0));
+        assert!(!acknowledged.load(SeqCst));
+        proxy.resume();
+        slow.send("Host: s.example\r\n\r\n");
+        slow.read().expect(302);
+        drop(slow);
+    });
+    proxy.get("/0").expect(410);
+}
+
+#[test]
+fn a_new_binary_that_fails_leaves_the_old_one_serving() {
+    let folder = Folder::new();
+    let installed = folder.path("carom");
+    let mut proxy = Proxy::start_with(&[], |command| {
+        command.arg0(&installed);
+    });
+    proxy.put_snapshot(snapshot(&numbered(2))).expect(200);
+    symlink("/bin/false", &installed).unwrap();
+    proxy.signal(Signal::SIGUSR2);
+    proxy.wait_for_log("the upgrade failed");
+    proxy.post_changes(takedown(0)).expect(200);
+
+    fs::remove_file(&installed).unwrap();
+    symlink(env!("CARGO_BIN_EXE_carom"), &installed).unwrap();
+    proxy.signal(Signal::SIGUSR2);
+    let _successor = Successor::of(&proxy, 1);
+    assert!(proxy.wait().success());
+    assert_eq!([proxy.get("/0").status, proxy.get("/1").status], [410, 302]);
+}
