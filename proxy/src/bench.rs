@@ -6,6 +6,7 @@ use carom_link::LinkRef;
 use carom_table::Table;
 
 use crate::clock::Moment;
+use crate::front::{Front, Peer};
 use crate::http::{self, After, Parsed, Renderer};
 use crate::memory::Budget;
 use crate::published::{Published, Root};
@@ -25,10 +26,11 @@ impl Bench {
     pub fn new(table: Table, hot_links: usize) -> Self {
         let published = Arc::<Published>::default();
         Keeper::new(published.clone(), None, Budget::UNLIMITED, || {}).begin(Root::of_file(table));
-        let responder = Responder::new(published, None, Arc::default(), hot_links);
+        let front = Front::default();
+        let responder = Responder::new(published, None, Arc::default(), hot_links, &front);
         Self {
             responder,
-            renderer: Renderer::new(),
+            renderer: Renderer::new(&front.pages),
             now: Moment::now(),
             out: Vec::new(),
         }
@@ -51,7 +53,13 @@ impl Bench {
     /// Parses, looks up and renders.
     pub fn answer(&mut self, request: &[u8]) -> &[u8] {
         self.out.clear();
-        Session::default().advance(request, &mut self.responder, self.now, &mut self.out);
+        Session::default().advance(
+            request,
+            &Peer::default(),
+            &mut self.responder,
+            self.now,
+            &mut self.out,
+        );
         &self.out
     }
 }

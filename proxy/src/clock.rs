@@ -11,8 +11,7 @@ pub(crate) struct Moment(u64);
 impl Moment {
     #[inline]
     pub(crate) fn now() -> Self {
-        let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Self(since_epoch.as_secs() * 1000 + u64::from(since_epoch.subsec_millis()))
+        SystemTime::now().into()
     }
 
     pub(crate) fn from_seconds(seconds: Timestamp) -> Self {
@@ -22,6 +21,22 @@ impl Moment {
     #[inline]
     pub(crate) fn seconds(self) -> Timestamp {
         self.0 / 1000
+    }
+}
+
+impl From<SystemTime> for Moment {
+    #[inline]
+    fn from(time: SystemTime) -> Self {
+        let since_epoch = time
+            .duration_since(SystemTime::UNIX_EPOCH)
+            .unwrap_or_default();
+        Self(since_epoch.as_secs() * 1000 + u64::from(since_epoch.subsec_millis()))
+    }
+}
+
+impl From<Moment> for SystemTime {
+    fn from(moment: Moment) -> Self {
+        Self::UNIX_EPOCH + Duration::from_millis(moment.0)
     }
 }
 

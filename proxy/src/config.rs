@@ -8,10 +8,14 @@ use std::time::Duration;
 
 use carom_net::{Certificates, Trust};
 
+use crate::Front;
+
 #[derive(Clone)]
 pub struct Config {
     pub listen: SocketAddr,
+    /// Needs `certificates`.
     pub listen_tls: Option<SocketAddr>,
+    pub front: Front,
     pub admin: SocketAddr,
     pub certificates: Option<Arc<Certificates>>,
     /// Whether the admin API speaks TLS, with `certificates`.

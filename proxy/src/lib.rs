@@ -11,6 +11,7 @@ mod clock;
 mod config;
 mod counters;
 mod decide;
+mod front;
 mod handover;
 mod hot;
 mod http;
@@ -29,6 +30,9 @@ mod writer;
 pub use beginning::Beginning;
 pub use bench::Bench;
 pub use config::{Config, OriginConfig, OriginKind};
+pub use front::{
+    AccessLog, Balancers, ErrorPage, Front, Header, Limits, Network, PageError, Pages,
+};
 pub use proxy::{Error, Proxy};
 pub use state::Damage;
 pub use writer::Refusal;

@@ -18,6 +18,7 @@ use tokio::time::{sleep, timeout};
 use crate::admin::Admin;
 use crate::beginning::Beginning;
 use crate::counters::Counters;
+use crate::front::Reception;
 use crate::memory::Budget;
 use crate::published::Published;
 use crate::sockets::{Purpose, Sockets};
@@ -97,6 +98,7 @@ impl Proxy {
 
         let count = config.workers.get();
         let counters: Vec<Arc<Counters>> = (0..count).map(|_| Arc::default()).collect();
+        let reception = Reception::new(&config);
         let phase = Arc::<SharedPhase>::default();
         let workers = (0..count).map(|index| {
             let mut listeners = Vec::new();
@@ -113,6 +115,7 @@ impl Proxy {
                 pin: config.pin,
                 hot_links: config.hot_links,
                 listeners,
+                reception: reception.clone(),
                 phase: phase.clone(),
                 published: published.clone(),
                 asker: asker.clone(),
@@ -155,6 +158,7 @@ impl Proxy {
             counters: counters.clone(),
             draining: draining.clone(),
             budget,
+            reception,
             driver: driver.name(),
             snapshot_bytes_max: config.snapshot_bytes_max,
             snapshot_turn: Mutex::default(),

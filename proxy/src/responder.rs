@@ -2,6 +2,7 @@
 //!
 //! A hit allocates nothing and takes no lock.
 
+use std::net::IpAddr;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,10 +10,11 @@ use carom_link::{LinkRef, Request, RequestBuffer, Status, Verdict};
 use carom_table::Table;
 
 use crate::clock::Moment;
-use crate::counters::Counters;
+use crate::counters::{Answered, Counters, Source};
 use crate::decide::{Decision, Inquiry};
+use crate::front::{AccessLog, Balancers, Front, Peer, Visit};
 use crate::hot::HotLinks;
-use crate::http::{After, Failure, Head, Method, Renderer};
+use crate::http::{After, Failure, Head, Method, Page, Renderer};
 use crate::miss::{Cache, Question};
 use crate::published::{Published, Root};
 
@@ -26,10 +28,12 @@ pub(crate) struct Responder {
     renderer: Renderer,
     spelling: RequestBuffer,
     counters: Arc<Counters>,
+    balancers: Balancers,
+    access_log: Option<Arc<AccessLog>>,
 }
 
 pub(crate) enum Response {
-    Written(After),
+    Written(After, Answered),
     AskOrigin(Question),
 }
 
@@ -39,6 +43,7 @@ impl Responder {
         cache: Option<Arc<Cache>>,
         counters: Arc<Counters>,
         hot_links: usize,
+        front: &Front,
     ) -> Self {
         Self {
             closing: false,
@@ -46,9 +51,11 @@ impl Responder {
             published,
             cache,
             hot: HotLinks::new(hot_links),
-            renderer: Renderer::new(),
+            renderer: Renderer::new(&front.pages),
             spelling: RequestBuffer::default(),
             counters,
+            balancers: front.balancers.clone(),
+            access_log: front.access_log.clone(),
         }
     }
 
@@ -71,7 +78,7 @@ impl Responder {
     ) -> Response {
         self.refresh();
         let Some(request) = self.spelling.request(head.authority, head.path, head.query) else {
-            return Response::Written(self.refuse(Failure::BadRequest, head.method, now, out));
+            return self.refuse(Failure::BadRequest, head.method, now, out);
         };
         let (root, renderer) = (&*self.root, &mut self.renderer);
         let slot = self.hot.slot(&request);
@@ -82,8 +89,8 @@ impl Responder {
             out.extend_from_slice(start);
             renderer.end(head.after, now.seconds(), out);
             self.counters.hot_hits.increment();
-            self.counters.requests.increment();
-            return Response::Written(head.after);
+            let (status, source) = (copy.status.code(), Source::Hot);
+            return Response::Written(head.after, Answered { status, source });
         }
 
         let decision = inquiry.decide(&request, root, self.cache.as_deref(), now);
@@ -98,7 +105,14 @@ impl Responder {
             Decision::Unknowable => Err(Failure::Unavailable),
             Decision::AskOrigin => return Response::AskOrigin(Question::of(&request)),
         };
-        match redirecting(link, head.method, now) {
+        let source = match &decision {
+            Decision::Table(_) => Source::Table,
+            Decision::Origin(_, layer) => (*layer).into(),
+            _ => Source::None,
+        };
+        let wants_robots =
+            link.is_err() && head.method != Method::Other && request.path() == b"/robots.txt";
+        let status = match redirecting(link, head.method, now) {
             Ok(link) => {
                 let start = out.len();
                 renderer.start_redirect(&link, request.query(), now.seconds(), out);
@@ -114,11 +128,18 @@ impl Responder {
                     );
                 }
                 renderer.end(head.after, now.seconds(), out);
+                link.options().status.code()
             }
-            Err(failure) => renderer.failure(failure, head.method, head.after, now.seconds(), out),
-        }
-        self.counters.requests.increment();
-        Response::Written(head.after)
+            Err(failure) => {
+                let page = if wants_robots {
+                    Page::Robots
+                } else {
+                    Page::Failure(failure)
+                };
+                renderer.page(page, head.method, head.after, now.seconds(), out)
+            }
+        };
+        Response::Written(head.after, Answered { status, source })
     }
 
     /// Answers a request that cannot be understood, after which nothing more on its connection can be.
@@ -128,11 +149,39 @@ impl Responder {
         method: Method,
         now: Moment,
         out: &mut Vec<u8>,
-    ) -> After {
-        self.renderer
-            .failure(failure, method, After::Linger, now.seconds(), out);
-        self.counters.requests.increment();
-        After::Linger
+    ) -> Response {
+        let (page, source) = (Page::Failure(failure), Source::None);
+        let status = self
+            .renderer
+            .page(page, method, After::Linger, now.seconds(), out);
+        Response::Written(After::Linger, Answered { status, source })
+    }
+
+    pub(crate) fn client(&self, peer: &Peer, request: &[u8]) -> IpAddr {
+        self.balancers.client(peer.address, request)
+    }
+
+    /// Counts an answer, and logs it.
+    #[inline]
+    pub(crate) fn record(
+        &self,
+        answered: Answered,
+        peer: &Peer,
+        request: &[u8],
+        response: &[u8],
+        time: Moment,
+    ) {
+        self.counters.count_answer(answered);
+        if let Some(log) = &self.access_log {
+            log.record(&Visit {
+                time,
+                client: self.client(peer, request),
+                tls: peer.tls,
+                request,
+                response,
+                answered,
+            });
+        }
     }
 }
 

@@ -1,7 +1,10 @@
 //! One connection's requests as a state machine: bytes and a time in, bytes and a next step out.
 
+use std::net::IpAddr;
+
 use crate::clock::Moment;
 use crate::decide::Inquiry;
+use crate::front::Peer;
 use crate::http::{self, After, Method, Parsed};
 use crate::miss::{Outcome, Question};
 use crate::responder::{Responder, Response};
@@ -19,8 +22,8 @@ pub(crate) enum Step {
     Skipped(usize),
     /// These bytes were a request, and it is answered.
     Replied(usize),
-    /// Put the question, give the outcome to [`Session::hear`], and advance on the same input.
-    AskOrigin(Question),
+    /// Put this client's question, give the outcome to [`Session::hear`], and advance on the same input.
+    AskOrigin(Question, IpAddr),
     /// The last response is written. With `linger`, the client has more to send, which must be read
     /// and dropped: closing over unread bytes sends a reset, and that can destroy the response.
     Close {
@@ -34,6 +37,7 @@ impl Session {
     pub(crate) fn advance(
         &mut self,
         input: &[u8],
+        peer: &Peer,
         responder: &mut Responder,
         now: Moment,
         out: &mut Vec<u8>,
@@ -45,7 +49,8 @@ impl Session {
             _ if self.nothing_new_in(input) => return Step::NeedBytes,
             _ => {}
         }
-        let (after, length) = match http::parse(input) {
+        let start = out.len();
+        let (response, length) = match http::parse(input) {
             Parsed::Partial => {
                 self.searched = input.len();
                 return Step::NeedBytes;
@@ -55,14 +60,22 @@ impl Session {
                 input.len(),
             ),
             Parsed::Head(mut head) => {
-                match responder.respond(head.closing_if(responder.closing), &self.inquiry, now, out)
-                {
-                    Response::Written(after) => (after, head.length),
-                    Response::AskOrigin(question) => {
-                        self.searched = 0;
-                        return Step::AskOrigin(question);
-                    }
-                }
+                let head = head.closing_if(responder.closing);
+                (
+                    responder.respond(head, &self.inquiry, now, out),
+                    head.length,
+                )
+            }
+        };
+        let request = &input[..length];
+        let after = match response {
+            Response::Written(after, answered) => {
+                responder.record(answered, peer, request, &out[start..], now);
+                after
+            }
+            Response::AskOrigin(question) => {
+                self.searched = 0;
+                return Step::AskOrigin(question, responder.client(peer, request));
             }
         };
         *self = Self::default();

@@ -54,13 +54,13 @@ fn start() -> Proxy {
     let any_port = "127.0.0.1:0".parse().unwrap();
     let config = Config {
         listen: any_port,
+        front: Default::default(),
         admin: any_port,
         certificates: None,
         admin_tls: false,
         workers: 1.try_into().unwrap(),
         pin: false,
         hot_links: 1024,
-        certificates: None,
         listen_tls: None,
         state: None,
         memory_max: None,

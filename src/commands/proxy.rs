@@ -1,5 +1,6 @@
 //! `carom proxy`: serve redirects.
 
+mod front;
 mod lifecycle;
 
 use std::net::SocketAddr;
@@ -27,6 +28,9 @@ pub(crate) struct Args {
         value_name = "ADDR"
     )]
     listen: SocketAddr,
+    /// Where visitors connect with TLS
+    #[arg(long, env = "CAROM_LISTEN_TLS", value_name = "ADDR", requires = "cert")]
+    listen_tls: Option<SocketAddr>,
     /// Where the admin API listens
     #[arg(
         long,
@@ -81,6 +85,8 @@ pub(crate) struct Args {
     link_file: LinkFileArgs,
     #[command(flatten)]
     origin: OriginArgs,
+    #[command(flatten)]
+    front: front::FrontArgs,
 }
 
 #[derive(clap::Args)]
@@ -134,6 +140,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<()> {
         return lifecycle::check(&args, &config);
     }
     tls::reload_on_hangup(config.certificates.clone())?;
+    let _log = front::LogKeeper::new(&config.front)?;
     lifecycle::serve(&args, config).await
 }
 
@@ -147,6 +154,8 @@ impl Args {
         );
         Ok(Config {
             listen: self.listen,
+            listen_tls: self.listen_tls,
+            front: self.front.load()?,
             admin: self.admin,
             certificates,
             admin_tls: self.admin_tls,
@@ -170,7 +179,6 @@ impl Args {
                 cache_lifetime: origin.cache_ttl,
                 cache_bytes: origin.cache_size.as_u64(),
             }),
-            listen_tls: None,
             state: self.state.clone(),
             memory_max: self
                 .max_memory

@@ -5,7 +5,7 @@ use crate::harness::{Connection, Gate, Mock, Proxy, Response, eventually, json, 
 
 const GET: &str = "GET /a HTTP/1.1\r\nHost: s.example\r\n\r\n";
 
-fn under_each_driver(args: &[&str], test: impl Fn(&Proxy)) {
+pub(super) fn under_each_driver(args: &[&str], test: impl Fn(&Proxy)) {
     for force_epoll in ["0", "1"] {
         let proxy = Proxy::start_with(args, |command| {
             command.env("MONOIO_FORCE_LEGACY_DRIVER", force_epoll);
@@ -13,6 +13,7 @@ fn under_each_driver(args: &[&str], test: impl Fn(&Proxy)) {
         let links = [
             link("/a", "/to-a"),
             json!({"path": "/a", "host": "other.example", "target": "/to-other"}),
+            json!({"path": "/gone", "disabled": true}),
             json!({"path": "/307", "target": "/to", "status": 307}),
             json!({"path": "/308", "target": "/to", "status": 308}),
         ];
@@ -36,6 +37,12 @@ fn last_answer(proxy: &Proxy, request: impl AsRef<[u8]>) -> Response {
     visitor.send(request);
     let answer = visitor.read();
     assert_eq!(answer.header("connection"), Some("close"), "{answer:?}");
+    assert!(
+        answer
+            .header("date")
+            .and(answer.header("content-length"))
+            .is_some()
+    );
     visitor.expect_closed();
     answer
 }
@@ -261,7 +268,7 @@ fn a_connection_closes_when_either_version_says_so() {
 fn every_answer_has_a_date_and_a_length_and_head_has_no_body() {
     under_each_driver(&[], |proxy| {
         let mut visitor = proxy.connect();
-        for path in ["/a", "/a", "/a", "/unknown"] {
+        for path in ["/a", "/a", "/a", "/unknown", "/gone", "/robots.txt"] {
             let [head, get] =
                 ["HEAD", "GET"].map(|method| visitor.request(method, "s.example", path));
             assert_eq!(
@@ -274,9 +281,16 @@ fn every_answer_has_a_date_and_a_length_and_head_has_no_body() {
                     .is_some_and(|date| date.ends_with(" GMT"))
             }));
         }
-        visitor.send("HEAD /a HTTP/1.1\r\nBroken\r\n\r\n");
-        visitor.read_head().expect(400);
-        visitor.expect_closed();
+        for (request, status) in [
+            ("/a HTTP/1.1\r\nBroken".to_owned(), 400),
+            (format!("/{} HTTP/1.1", "a".repeat(20_000)), 414),
+            (format!("/a HTTP/1.1{}", "\r\nX: y".repeat(200)), 431),
+        ] {
+            let mut visitor = proxy.connect();
+            visitor.send(format!("HEAD {request}\r\n\r\n"));
+            visitor.read_head().expect(status);
+            visitor.expect_closed();
+        }
     });
 }
 

@@ -2,9 +2,16 @@
 
 mod admin;
 mod answers;
+mod balancers;
 mod http;
 mod lifecycle;
+mod limits;
 mod misses;
+mod observed;
+mod pages;
+mod records;
+mod tls;
+mod tls_visitor;
 
 use crate::harness::{Value, json};
 

@@ -1,6 +1,7 @@
 //! The admin API, on the control thread.
 
 mod explain;
+mod metrics;
 mod problem;
 mod status;
 mod writes;
@@ -20,6 +21,7 @@ use tokio::sync::Mutex;
 
 use self::problem::Problem;
 use crate::counters::Counters;
+use crate::front::Reception;
 use crate::memory::Budget;
 use crate::miss::Asker;
 use crate::published::Published;
@@ -34,6 +36,7 @@ pub(crate) struct Admin {
     /// Not set by a stop after a handover, since the successor is ready at the same address.
     pub(crate) draining: Arc<AtomicBool>,
     pub(crate) budget: Budget,
+    pub(crate) reception: Arc<Reception>,
     pub(crate) driver: &'static str,
     pub(crate) snapshot_bytes_max: u64,
     /// Held while a snapshot is built, since each takes a whole table's memory.
@@ -50,6 +53,7 @@ impl Admin {
             .route("/v1/explain", get(explain::explain))
             .route_layer(middleware::from_fn_with_state(admin.clone(), authorize))
             .route("/live", get(async || "live\n"))
+            .route("/metrics", get(metrics::metrics))
             .route("/ready", get(status::ready))
             .fallback(async || {
                 Problem::new(

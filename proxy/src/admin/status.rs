@@ -77,7 +77,7 @@ impl Admin {
     }
 
     /// Having an origin counts, but never its health: an outage there must not empty the balancer.
-    fn why_not_ready(&self, root: &Root) -> Option<&'static str> {
+    pub(super) fn why_not_ready(&self, root: &Root) -> Option<&'static str> {
         match self.draining.load(Relaxed) {
             true => Some("draining\n"),
             false => (root.generation == 0 && self.asker.is_none())

@@ -189,6 +189,24 @@ impl<'a> Fields<'a> {
     }
 }
 
+/// The values of one field of a head, in order. What only some requests need is looked for afterwards,
+/// so that the rest pay nothing for it.
+pub(crate) fn field_values<'a>(
+    head: &'a [u8],
+    name: &str,
+) -> impl DoubleEndedIterator<Item = &'a [u8]> {
+    let end = memchr::memmem::find(head, b"\r\n\r\n").unwrap_or(head.len());
+    head[..end]
+        .split(|&byte| byte == b'\n')
+        .filter_map(move |line| {
+            let (start, rest) = line.split_at_checked(name.len())?;
+            let value = rest.strip_prefix(b":")?;
+            start
+                .eq_ignore_ascii_case(name.as_bytes())
+                .then(|| value.trim_ascii())
+        })
+}
+
 fn list(value: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     value.split(|&byte| byte == b',').map(<[u8]>::trim_ascii)
 }

@@ -8,6 +8,10 @@ use std::time::{Duration, SystemTime};
 use carom_link::{LinkRef, Status, Timestamp};
 
 use super::{After, Method};
+use crate::front::Pages;
+
+/// Crawlers may follow every link, and so credit its target.
+const ROBOTS: &[u8] = b"User-agent: *\nDisallow:\n";
 
 /// Every answer that is not a redirect.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -21,15 +25,31 @@ pub(crate) enum Failure {
     Unavailable,
 }
 
+/// An answer that does not depend on a link.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Page {
+    Failure(Failure),
+    Robots,
+}
+
 pub(crate) struct Renderer {
-    date_line: String,
+    /// The operator's headers, and then the date.
+    common_lines: String,
+    date_starts: usize,
     date: Timestamp,
-    /// The start and the body for each of [`Failure::ALL`].
-    failures: [(String, String); Failure::ALL.len()],
+    /// For each of [`Failure::ALL`].
+    failures: [Rendered; Failure::ALL.len()],
+    robots: Rendered,
+}
+
+struct Rendered {
+    status: u16,
+    start: String,
+    body: Vec<u8>,
 }
 
 impl Failure {
-    const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::BadRequest,
         Self::NotFound,
         Self::MethodNotAllowed,
@@ -38,6 +58,10 @@ impl Failure {
         Self::HeadTooLarge,
         Self::Unavailable,
     ];
+
+    pub(crate) fn code(self) -> u16 {
+        self.describe().0
+    }
 
     fn describe(self) -> (u16, &'static str, &'static str) {
         match self {
@@ -67,29 +91,54 @@ impl Failure {
         }
     }
 
-    fn render(self) -> (String, String) {
+    fn render(self, pages: &Pages) -> Rendered {
+        if let (Self::NotFound, Some(target)) = (self, &pages.not_found) {
+            let fields = format!(
+                "Location: {}\r\nCache-Control: no-store\r\n",
+                target.as_str()
+            );
+            return Rendered::new(302, "Found", &fields, Vec::new());
+        }
         let (code, title, advice) = self.describe();
-        let body = format!(include_str!("failure.html"), title = title, advice = advice);
+        let body = match pages.errors.iter().find(|(status, _)| *status == code) {
+            Some((_, page)) => page.clone(),
+            None => format!(include_str!("failure.html"), title = title, advice = advice).into(),
+        };
         let particular = match self {
             Self::MethodNotAllowed => "Allow: GET, HEAD\r\n",
             Self::Unavailable => "Retry-After: 1\r\n",
             _ => "",
         };
-        let start = format!(
-            "HTTP/1.1 {code} {title}\r\n{particular}Cache-Control: no-store\r\n\
-             Content-Type: text/html; charset=utf-8\r\nContent-Length: {}\r\n",
-            body.len()
+        let fields = format!(
+            "{particular}Cache-Control: no-store\r\nContent-Type: text/html; charset=utf-8\r\n"
         );
-        (start, body)
+        Rendered::new(code, title, &fields, body)
+    }
+}
+
+impl Rendered {
+    fn new(status: u16, title: &str, fields: &str, body: Vec<u8>) -> Self {
+        let length = body.len();
+        Self {
+            status,
+            start: format!("HTTP/1.1 {status} {title}\r\n{fields}Content-Length: {length}\r\n"),
+            body,
+        }
     }
 }
 
 impl Renderer {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(pages: &Pages) -> Self {
+        let mut common_lines: String = pages.headers.iter().map(|header| &*header.0).collect();
+        common_lines.reserve(64);
+        let fields = "Cache-Control: max-age=3600\r\nContent-Type: text/plain; charset=utf-8\r\n";
+        let robots = pages.robots.as_deref().unwrap_or(ROBOTS);
         Self {
-            date_line: String::with_capacity(64),
+            date_starts: common_lines.len(),
+            common_lines,
             date: Timestamp::MAX,
-            failures: Failure::ALL.map(Failure::render),
+            failures: Failure::ALL.map(|failure| failure.render(pages)),
+            robots: Rendered::new(200, "OK", fields, robots.into()),
         }
     }
 
@@ -120,7 +169,7 @@ impl Renderer {
         if now != self.date {
             self.set_date(now);
         }
-        out.extend_from_slice(self.date_line.as_bytes());
+        out.extend_from_slice(self.common_lines.as_bytes());
         match after {
             After::KeepAlive => out.extend_from_slice(b"\r\n"),
             After::SayKeepAlive => out.extend_from_slice(b"Connection: keep-alive\r\n\r\n"),
@@ -128,19 +177,27 @@ impl Renderer {
         }
     }
 
-    /// A whole response.
-    pub(crate) fn failure(
+    /// Writes a whole response, and gives its status.
+    pub(crate) fn page(
         &mut self,
-        failure: Failure,
+        page: Page,
         method: Method,
         after: After,
         now: Timestamp,
         out: &mut Vec<u8>,
-    ) {
-        out.extend_from_slice(self.failures[failure as usize].0.as_bytes());
+    ) -> u16 {
+        out.extend_from_slice(self.rendered(page).start.as_bytes());
         self.end(after, now, out);
         if method != Method::Head {
-            out.extend_from_slice(self.failures[failure as usize].1.as_bytes());
+            out.extend_from_slice(&self.rendered(page).body);
+        }
+        self.rendered(page).status
+    }
+
+    fn rendered(&self, page: Page) -> &Rendered {
+        match page {
+            Page::Failure(failure) => &self.failures[failure as usize],
+            Page::Robots => &self.robots,
         }
     }
 
@@ -149,7 +206,7 @@ impl Renderer {
         use std::fmt::Write;
         let date = httpdate::HttpDate::from(SystemTime::UNIX_EPOCH + Duration::from_secs(now));
         self.date = now;
-        self.date_line.clear();
-        write!(self.date_line, "Date: {date}\r\n").expect("a String takes every write");
+        self.common_lines.truncate(self.date_starts);
+        write!(self.common_lines, "Date: {date}\r\n").expect("a String takes every write");
     }
 }

@@ -14,9 +14,11 @@ use nix::sys::epoll::{Epoll, EpollCreateFlags, EpollEvent, EpollFlags};
 use nix::sys::socket::{MsgFlags, recv};
 use socket2::Socket;
 
-use super::deadlines::Wait;
-use super::exchange::Next;
+use super::dialogue::Next;
+use super::exchange::Exchange;
 use super::{Driver, Listener, Worker, connection};
+use crate::counters::Cause;
+use crate::front::Peer;
 
 /// Connections taken in one go, before the open ones get their turn.
 const ACCEPTS_PER_TURN: usize = 32;
@@ -25,6 +27,7 @@ const LAST_ACCEPTS: usize = 4096;
 
 pub(super) struct Acceptor {
     listener: Socket,
+    tls: bool,
     /// Holds only the listener. io_uring keeps a socket open while it waits on it, and monoio cannot
     /// cancel that wait, so it waits on this instead.
     watch: Epoll,
@@ -43,6 +46,7 @@ impl Acceptor {
         let readiness = TcpListener::from(watch.0.try_clone()?);
         Ok(Self {
             listener: socket,
+            tls: listener.tls,
             watch,
             readiness: monoio::net::TcpListener::from_std(readiness)?,
         })
@@ -61,8 +65,11 @@ impl Acceptor {
         loop {
             self.readiness.readable(false).await.ok();
             if self.accept(ACCEPTS_PER_TURN, worker).is_err() {
-                // The connection stays in the backlog, so trying again at once would spin.
-                worker.deadlines.next_sweep().await;
+                worker.counters.accept_failures.increment();
+                // The connection stays in the backlog, so with nothing to close, trying again would spin.
+                if !worker.deadlines.make_room() {
+                    worker.deadlines.next_sweep().await;
+                }
             }
             if worker.driver == Driver::Epoll {
                 worker.give_way().await;
@@ -78,7 +85,19 @@ impl Acceptor {
         };
         for _ in 0..most {
             match self.listener.accept4(flags) {
-                Ok((socket, _)) => greet(socket, worker),
+                Ok((socket, address)) => {
+                    let address = address
+                        .as_socket()
+                        .map_or(Peer::default().address, |from| from.ip().to_canonical());
+                    greet(
+                        socket,
+                        Peer {
+                            address,
+                            tls: self.tls,
+                        },
+                        worker,
+                    );
+                }
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
                 Err(error) if is_shortage(&error) => return Err(error),
                 // That connection broke while it waited.
@@ -96,8 +115,11 @@ fn is_shortage(error: &io::Error) -> bool {
     )
 }
 
-fn greet(socket: Socket, worker: &Rc<Worker>) {
-    let mut exchange = worker.spares.take();
+fn greet(socket: Socket, peer: Peer, worker: &Rc<Worker>) {
+    worker.counters.connections.increment();
+    let Some(mut exchange) = Exchange::open(peer, worker) else {
+        return;
+    };
     let next = match recv(
         socket.as_raw_fd(),
         &mut exchange.input,
@@ -105,15 +127,23 @@ fn greet(socket: Socket, worker: &Rc<Worker>) {
     ) {
         Ok(length @ 1..) => {
             exchange.filled = length;
-            exchange.answer(&mut worker.responder.borrow_mut())
+            exchange.answer(worker)
         }
         Err(Errno::EAGAIN) => Next::Read,
-        Ok(0) | Err(_) => return worker.spares.give(exchange),
+        Ok(0) | Err(_) => return exchange.close(worker),
     };
     if connection::closes_at_once(socket.as_raw_fd(), &next, &mut exchange.output) {
-        return worker.spares.give(exchange);
+        return exchange.close(worker);
     }
-    let deadline = worker.deadlines.watch(socket.as_raw_fd(), Wait::Head);
+    if worker.deadlines.live() >= worker.reception.connections_per_worker
+        && !worker.deadlines.make_room()
+    {
+        worker.counters.count_drop(Cause::MaxConnections);
+        return exchange.close(worker);
+    }
+    let deadline = worker
+        .deadlines
+        .watch(socket.as_raw_fd(), exchange.awaits());
     monoio::spawn(connection::serve(
         socket.into(),
         deadline,

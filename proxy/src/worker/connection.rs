@@ -10,25 +10,30 @@ use monoio::io::{AsyncReadRent, AsyncWriteRentExt};
 use monoio::net::TcpStream;
 use nix::sys::socket::{MsgFlags, Shutdown, send, shutdown};
 
-use super::Worker;
 use super::deadlines::{Deadline, Wait};
-use super::exchange::{Exchange, Next};
+use super::dialogue::Next;
+use super::exchange::Exchange;
+use super::{Driver, Worker};
 
-pub(super) async fn serve(
+/// Not an `async fn`, whose task would hold its arguments twice.
+#[expect(clippy::manual_async_fn, reason = "the size of an idle connection")]
+pub(super) fn serve(
     socket: std::net::TcpStream,
     deadline: Deadline,
     mut exchange: Exchange,
     next: Next,
     worker: Rc<Worker>,
-) {
-    if let Ok(mut stream) = TcpStream::from_std(socket) {
-        // A broken connection is the client's affair.
-        converse(&mut stream, &mut exchange, next, &deadline, &worker)
-            .await
-            .ok();
-        drop(deadline);
+) -> impl Future<Output = ()> {
+    async move {
+        if let Ok(mut stream) = TcpStream::from_std(socket) {
+            // A broken connection is the client's affair.
+            converse(&mut stream, &mut exchange, next, &deadline, &worker)
+                .await
+                .ok();
+            drop(deadline);
+        }
+        exchange.close(&worker);
     }
-    worker.spares.give(exchange);
 }
 
 /// Sends a last response without waiting, and says whether the socket can now simply be closed.
@@ -52,40 +57,50 @@ async fn converse(
     deadline: &Deadline,
     worker: &Worker,
 ) -> io::Result<()> {
-    // Whether the deadline of a head is running, which more of its bytes must not put off.
-    let mut head_is_due = true;
     loop {
         if !exchange.output.is_empty() {
-            deadline.begin(Wait::Write);
+            // A handshake's writes count against its own deadline.
+            if exchange.dialogue.answered {
+                deadline.begin(Wait::Write);
+            }
             let written;
             (written, exchange.output) = stream.write_all(take(&mut exchange.output)).await;
             written?;
             exchange.output.clear();
-            head_is_due = exchange.filled > 0;
-            deadline.begin(if head_is_due { Wait::Head } else { Wait::Idle });
-        } else if !head_is_due {
-            head_is_due = true;
-            deadline.begin(Wait::Head);
         }
         match next {
             Next::Read => {
+                deadline.keep(exchange.awaits());
+                worker.spares.recall_output(&mut exchange.output);
                 if read(stream, exchange).await? == 0 {
+                    if exchange.dialogue.peer.tls && deadline.has_ended() {
+                        exchange.take_leave();
+                        closes_at_once(
+                            stream.as_raw_fd(),
+                            &Next::Close { linger: false },
+                            &mut exchange.output,
+                        );
+                    }
                     return Ok(());
                 }
-
-                worker.look_ahead(&exchange.input[..exchange.filled]).await;
+                if !exchange.dialogue.peer.tls {
+                    worker.look_ahead(&exchange.input[..exchange.filled]).await;
+                } else if worker.driver == Driver::Epoll {
+                    worker.give_way().await;
+                }
             }
             Next::Answer => {}
-            Next::AskOrigin(question) => {
+            Next::AskOrigin(question, client) => {
                 deadline.begin(Wait::Origin);
-                exchange.session.hear(worker.ask_origin(question).await);
+                let outcome = worker.ask_origin(question, client).await;
+                exchange.dialogue.session.hear(outcome);
             }
             Next::Close { linger: false } => return Ok(()),
             Next::Close { linger: true } => {
                 return linger(stream, exchange, deadline, worker).await;
             }
         }
-        next = exchange.answer(&mut worker.responder.borrow_mut());
+        next = exchange.answer(worker);
         if closes_at_once(stream.as_raw_fd(), &next, &mut exchange.output) {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! Ends connections that have waited too long.
+//! Ends connections that have waited too long, or the longest when there are too many.
 //!
 //! monoio loses bytes when a read is dropped, so nothing is cancelled: a sweep shuts the socket down,
 //! and the read or write under way ends by itself. Setting a deadline reads no clock.
@@ -13,18 +13,22 @@ use nix::sys::socket::{Shutdown, shutdown};
 use slab::Slab;
 use tokio::sync::Notify;
 
-use crate::counters::Counters;
+use crate::counters::{Cause, Counters};
+use crate::front::Limits;
 
 /// The doorbell may ring far more often than a sweep is worth.
 const SWEEP_INTERVAL: Duration = Duration::from_millis(100);
 const LINGER_TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a worker that is stopping waits for a client to which it owes nothing.
 const LAST_CALL: Duration = Duration::from_secs(1);
+/// One search finds this share of the connections to close next, so each costs a constant.
+const OLDEST_SHARE: usize = 8;
 
 /// What a connection waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Wait {
-    /// A request's whole head, counted from the connection's start or the head's first byte.
+    Handshake,
+    /// A request's whole head, counted from the connection's start, its handshake or the head's first byte.
     Head,
     Idle,
     /// The client, to read what it asked for.
@@ -40,6 +44,13 @@ pub(super) struct Deadlines {
     swept_at: Cell<Instant>,
     stopping_since: Cell<Option<Instant>>,
     sockets: RefCell<Slab<Watched>>,
+    /// Counts the waits that have begun, which orders them more finely than the sweeps' clock.
+    turns: Cell<u64>,
+    /// The turns and keys of the longest waits, longest last. Some will have ended since.
+    oldest: RefCell<Vec<(u64, usize)>>,
+    /// Sockets that are shut down, and about to be closed.
+    ending: Cell<usize>,
+    limits: Limits,
     swept: Notify,
     counters: Arc<Counters>,
 }
@@ -48,6 +59,8 @@ struct Watched {
     socket: RawFd,
     wait: Wait,
     since: Instant,
+    turn: u64,
+    ended: bool,
 }
 
 /// A socket's deadline. It must be dropped before the socket is closed.
@@ -57,11 +70,15 @@ pub(super) struct Deadline {
 }
 
 impl Deadlines {
-    pub(super) fn new(counters: Arc<Counters>) -> Rc<Self> {
+    pub(super) fn new(limits: Limits, counters: Arc<Counters>) -> Rc<Self> {
         Rc::new(Self {
             swept_at: Cell::new(Instant::now()),
             stopping_since: Cell::default(),
             sockets: RefCell::default(),
+            turns: Cell::default(),
+            oldest: RefCell::default(),
+            ending: Cell::default(),
+            limits,
             swept: Notify::new(),
             counters,
         })
@@ -73,11 +90,46 @@ impl Deadlines {
             socket,
             wait,
             since: self.swept_at.get(),
+            turn: self.next_turn(),
+            ended: false,
         });
         self.counters.open_connections.set(sockets.len() as u64);
         Deadline {
             deadlines: self.clone(),
             key,
+        }
+    }
+
+    #[inline]
+    pub(super) fn live(&self) -> usize {
+        self.sockets.borrow().len() - self.ending.get()
+    }
+
+    /// Ends the connection that has waited longest for its client, and says whether there was one.
+    pub(super) fn make_room(&self) -> bool {
+        let (mut sockets, mut oldest) = (self.sockets.borrow_mut(), self.oldest.borrow_mut());
+        loop {
+            if oldest.is_empty() {
+                oldest.extend(
+                    (sockets.iter())
+                        .filter(|(_, watched)| !watched.ended && watched.wait != Wait::Origin)
+                        .map(|(key, watched)| (watched.turn, key)),
+                );
+                oldest.sort_unstable();
+                let kept = oldest.len().div_ceil(OLDEST_SHARE);
+                oldest.truncate(kept);
+                oldest.reverse();
+            }
+            let Some((turn, key)) = oldest.pop() else {
+                return false;
+            };
+            if let Some(watched) = sockets.get_mut(key)
+                && watched.turn == turn
+                && !watched.ended
+            {
+                self.end(watched, Some(Cause::MaxConnections));
+                return true;
+            }
         }
     }
 
@@ -93,9 +145,9 @@ impl Deadlines {
         }
         // Against the last sweep's time, since deadlines were set by it: a pause of the process ends nothing.
         let then = self.swept_at.replace(now);
-        for (_, watched) in self.sockets.borrow().iter() {
+        for (_, watched) in self.sockets.borrow_mut().iter_mut() {
             if self.is_overdue(watched, then) {
-                shutdown(watched.socket, Shutdown::Both).ok();
+                self.end(watched, watched.wait.cause());
             }
         }
         self.swept.notify_waiters();
@@ -105,10 +157,32 @@ impl Deadlines {
         self.swept.notified().await;
     }
 
+    #[inline]
+    fn next_turn(&self) -> u64 {
+        self.turns.replace(self.turns.get() + 1)
+    }
+
+    fn end(&self, watched: &mut Watched, cause: Option<Cause>) {
+        // An idle connection may still say goodbye in TLS.
+        let how = match watched.wait {
+            Wait::Idle => Shutdown::Read,
+            _ => Shutdown::Both,
+        };
+        shutdown(watched.socket, how).ok();
+        if !std::mem::replace(&mut watched.ended, true) {
+            self.ending.update(|ending| ending + 1);
+            cause
+                .into_iter()
+                .for_each(|cause| self.counters.count_drop(cause));
+        }
+    }
+
     fn is_overdue(&self, watched: &Watched, now: Instant) -> bool {
         let patience = match watched.wait {
-            Wait::Head | Wait::Write => Duration::from_secs(10),
-            Wait::Idle => Duration::from_secs(75),
+            Wait::Handshake => self.limits.handshake_timeout,
+            Wait::Head => self.limits.head_timeout,
+            Wait::Idle => self.limits.idle_timeout,
+            Wait::Write => self.limits.write_timeout,
             Wait::Linger => LINGER_TIMEOUT,
             Wait::Origin => return false,
         };
@@ -120,18 +194,45 @@ impl Deadlines {
     }
 }
 
+impl Wait {
+    fn cause(self) -> Option<Cause> {
+        match self {
+            Self::Handshake => Some(Cause::HandshakeTimeout),
+            Self::Head => Some(Cause::HeadTimeout),
+            Self::Idle => Some(Cause::IdleTimeout),
+            Self::Write => Some(Cause::WriteTimeout),
+            Self::Origin | Self::Linger => None,
+        }
+    }
+}
+
 impl Deadline {
     #[inline]
     pub(super) fn begin(&self, wait: Wait) {
-        let watched = &mut self.deadlines.sockets.borrow_mut()[self.key];
-        (watched.wait, watched.since) = (wait, self.deadlines.swept_at.get());
+        let deadlines = &*self.deadlines;
+        let watched = &mut deadlines.sockets.borrow_mut()[self.key];
+        (watched.wait, watched.since, watched.turn) =
+            (wait, deadlines.swept_at.get(), deadlines.next_turn());
+    }
+
+    /// Begins `wait`, unless it is running already.
+    #[inline]
+    pub(super) fn keep(&self, wait: Wait) {
+        if self.deadlines.sockets.borrow()[self.key].wait != wait {
+            self.begin(wait);
+        }
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.deadlines.sockets.borrow()[self.key].ended
     }
 }
 
 impl Drop for Deadline {
     fn drop(&mut self) {
         let mut sockets = self.deadlines.sockets.borrow_mut();
-        sockets.remove(self.key);
+        let ended = usize::from(sockets.remove(self.key).ended);
+        self.deadlines.ending.update(|ending| ending - ended);
         let open = &self.deadlines.counters.open_connections;
         open.set(sockets.len() as u64);
     }

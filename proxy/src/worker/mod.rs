@@ -5,6 +5,7 @@
 mod accept;
 mod connection;
 mod deadlines;
+mod dialogue;
 mod exchange;
 mod listeners;
 mod lookahead;
@@ -12,9 +13,12 @@ mod mailbox;
 mod phase;
 mod pinning;
 mod runtime;
+mod spares;
+mod tls;
 
 use std::cell::RefCell;
 use std::io;
+use std::net::IpAddr;
 use std::os::unix::net::UnixStream;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -24,7 +28,6 @@ use futures_util::future::{AbortHandle, join_all};
 use monoio::io::AsyncReadRent;
 
 use self::deadlines::Deadlines;
-use self::exchange::Spares;
 pub(crate) use self::listeners::{Listener, bind};
 use self::lookahead::Lookahead;
 use self::mailbox::Waiting;
@@ -32,7 +35,10 @@ pub(crate) use self::mailbox::{Mailbox, Ticket};
 pub(crate) use self::phase::{Phase, SharedPhase};
 pub(crate) use self::runtime::Driver;
 use self::runtime::Runtime;
+use self::spares::Spares;
+use crate::clock::Moment;
 use crate::counters::Counters;
+use crate::front::Reception;
 use crate::miss::{Asker, Outcome, Question, Waiter};
 use crate::published::Published;
 use crate::responder::Responder;
@@ -45,6 +51,7 @@ pub(crate) struct Plan {
     pub(crate) hot_links: usize,
     pub(crate) listeners: Vec<Listener>,
     pub(crate) phase: Arc<SharedPhase>,
+    pub(crate) reception: Arc<Reception>,
     pub(crate) published: Arc<Published>,
     pub(crate) asker: Option<Arc<Asker>>,
     pub(crate) counters: Arc<Counters>,
@@ -56,6 +63,8 @@ struct Worker {
     driver: Driver,
     responder: RefCell<Responder>,
     asker: Option<Arc<Asker>>,
+    reception: Arc<Reception>,
+    counters: Arc<Counters>,
     waiting: Waiting,
     deadlines: Rc<Deadlines>,
     spares: Spares,
@@ -100,10 +109,13 @@ async fn run(
             cache,
             plan.counters.clone(),
             plan.hot_links,
+            &plan.reception.front,
         )),
         asker: plan.asker,
         waiting: Waiting::default(),
-        deadlines: Deadlines::new(plan.counters.clone()),
+        deadlines: Deadlines::new(plan.reception.front.limits.clone(), plan.counters.clone()),
+        reception: plan.reception,
+        counters: plan.counters.clone(),
         spares: Spares::default(),
         lookahead: Lookahead::new(),
     });
@@ -140,7 +152,13 @@ async fn run(
 }
 
 impl Worker {
-    async fn ask_origin(&self, question: Question) -> Outcome {
+    async fn ask_origin(&self, question: Question, client: IpAddr) -> Outcome {
+        if let Some(quota) = &self.reception.misses
+            && !quota.admits(client, Moment::now().seconds())
+        {
+            self.counters.refused_misses.increment();
+            return Outcome::Failed { stale: None };
+        }
         let ask = |ticket| {
             self.asker.as_ref().is_some_and(|asker| {
                 asker.ask(

@@ -1,0 +1,186 @@
+//! The flags of `carom proxy` that face visitors.
+
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use carom_link::Target;
+use carom_proxy::{AccessLog, Balancers, ErrorPage, Front, Header, Limits, Network, Pages};
+use tokio::signal::unix::{SignalKind, signal};
+
+#[derive(clap::Args)]
+pub(super) struct FrontArgs {
+    /// Append a JSON line for each answer to this file; - is standard output. SIGHUP opens it again
+    #[arg(
+        long,
+        env = "CAROM_ACCESS_LOG",
+        help_heading = "Access log",
+        value_name = "FILE"
+    )]
+    access_log: Option<PathBuf>,
+    #[command(flatten)]
+    balancers: BalancerArgs,
+    #[command(flatten)]
+    limits: LimitArgs,
+    #[command(flatten)]
+    pages: PageArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Behind a balancer")]
+struct BalancerArgs {
+    /// Connections from this network must start with a PROXY header, which names the visitor (repeats)
+    #[arg(
+        long,
+        env = "CAROM_PROXY_PROTOCOL",
+        value_name = "CIDR",
+        value_delimiter = ','
+    )]
+    proxy_protocol: Vec<Network>,
+    /// Believe X-Forwarded-For from this network (repeats)
+    #[arg(
+        long,
+        env = "CAROM_TRUSTED_PROXY",
+        value_name = "CIDR",
+        value_delimiter = ','
+    )]
+    trusted_proxy: Vec<Network>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+struct LimitArgs {
+    /// For a TLS handshake
+    #[arg(long, env = "CAROM_HANDSHAKE_TIMEOUT", default_value_t = Limits::default().handshake_timeout.into(), value_name = "DURATION", value_parser = timeout)]
+    handshake_timeout: humantime::Duration,
+    /// For a request's head to arrive
+    #[arg(long, env = "CAROM_HEAD_TIMEOUT", default_value_t = Limits::default().head_timeout.into(), value_name = "DURATION", value_parser = timeout)]
+    head_timeout: humantime::Duration,
+    /// For the next request on a kept-alive connection
+    #[arg(long, env = "CAROM_IDLE_TIMEOUT", default_value_t = Limits::default().idle_timeout.into(), value_name = "DURATION", value_parser = timeout)]
+    idle_timeout: humantime::Duration,
+    /// For a client to read its answers
+    #[arg(long, env = "CAROM_WRITE_TIMEOUT", default_value_t = Limits::default().write_timeout.into(), value_name = "DURATION", value_parser = timeout)]
+    write_timeout: humantime::Duration,
+    /// The most open connections; past it, the one that has waited longest is closed [default: from the limit on descriptors]
+    #[arg(long, env = "CAROM_MAX_CONNECTIONS", value_name = "COUNT")]
+    max_connections: Option<NonZeroUsize>,
+    /// The most open connections of one IPv4 address or IPv6 /64 [default: no cap]
+    #[arg(long, env = "CAROM_MAX_CONNECTIONS_PER_CLIENT", value_name = "COUNT")]
+    max_connections_per_client: Option<NonZeroU32>,
+    /// The most times a second that one IPv4 address or IPv6 /64 may have the origin asked [default: no cap]
+    #[arg(long, env = "CAROM_MAX_MISSES_PER_CLIENT", value_name = "COUNT")]
+    max_misses_per_client: Option<NonZeroU32>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Pages and headers")]
+struct PageArgs {
+    /// Redirect to this http(s) URL in place of 404
+    #[arg(long, env = "CAROM_NOT_FOUND", value_name = "URL", value_parser = absolute_target)]
+    not_found: Option<Target>,
+    /// An HTML page for an error, as in 404=missing.html (repeats)
+    #[arg(
+        long,
+        env = "CAROM_ERROR_PAGE",
+        value_name = "STATUS=FILE",
+        value_delimiter = ','
+    )]
+    error_page: Vec<ErrorPage>,
+    /// A header for every answer, as in 'Strict-Transport-Security: max-age=31536000' (repeats; one a line in the variable)
+    #[arg(
+        long,
+        env = "CAROM_HEADER",
+        value_name = "NAME: VALUE",
+        value_delimiter = '\n'
+    )]
+    header: Vec<Header>,
+    /// What /robots.txt answers where no link has that path [default: allow everything]
+    #[arg(long, env = "CAROM_ROBOTS", value_name = "FILE")]
+    robots: Option<PathBuf>,
+}
+
+/// Keeps the access log following SIGHUP, and writes out its last lines when dropped.
+pub(super) struct LogKeeper(Option<Arc<AccessLog>>);
+
+impl FrontArgs {
+    /// Reads every file that the flags name.
+    pub(super) fn load(&self) -> anyhow::Result<Front> {
+        let pages = &self.pages;
+        Ok(Front {
+            balancers: Balancers {
+                proxy_protocol: self.balancers.proxy_protocol.clone(),
+                trusted: self.balancers.trusted_proxy.clone(),
+            },
+            limits: self.limits.claim()?,
+            pages: Pages::load(
+                &pages.header,
+                pages.not_found.clone(),
+                &pages.error_page,
+                pages.robots.as_deref(),
+            )?,
+            access_log: (self.access_log.as_deref())
+                .map(|path| {
+                    AccessLog::open(path)
+                        .with_context(|| format!("cannot open the access log {}", path.display()))
+                })
+                .transpose()?,
+        })
+    }
+}
+
+impl LimitArgs {
+    fn claim(&self) -> anyhow::Result<Limits> {
+        let room = Limits::claim_descriptors().context("cannot read the limit on descriptors")?;
+        Ok(Limits {
+            handshake_timeout: self.handshake_timeout.into(),
+            head_timeout: self.head_timeout.into(),
+            idle_timeout: self.idle_timeout.into(),
+            write_timeout: self.write_timeout.into(),
+            connections: self.max_connections.unwrap_or(room),
+            connections_per_client: self.max_connections_per_client,
+            misses_per_client: self.max_misses_per_client,
+        })
+    }
+}
+
+impl LogKeeper {
+    /// It must be called inside a runtime.
+    pub(super) fn new(front: &Front) -> std::io::Result<Self> {
+        if let Some(log) = front.access_log.clone() {
+            let mut hangups = signal(SignalKind::hangup())?;
+            tokio::spawn(async move {
+                while hangups.recv().await.is_some() {
+                    log.reopen();
+                }
+            });
+        }
+        Ok(Self(front.access_log.clone()))
+    }
+}
+
+impl Drop for LogKeeper {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|log| log.flush());
+    }
+}
+
+fn timeout(text: &str) -> anyhow::Result<humantime::Duration> {
+    let timeout = humantime::parse_duration(text)?;
+    anyhow::ensure!(
+        timeout > Duration::ZERO,
+        "a deadline cannot be turned off; give a long one"
+    );
+    Ok(timeout.into())
+}
+
+fn absolute_target(text: &str) -> anyhow::Result<Target> {
+    // A path would be on this server, where it might not be found either.
+    anyhow::ensure!(
+        !text.trim_start().starts_with('/'),
+        "expected an http(s) URL"
+    );
+    Ok(Target::parse(text)?)
+}
