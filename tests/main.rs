@@ -2,6 +2,7 @@
 
 mod api;
 mod feed;
+mod fleet;
 mod harness;
 mod link_files;
 mod loader;

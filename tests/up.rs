@@ -3,6 +3,7 @@
 mod refusals;
 mod running;
 mod setup;
+mod status;
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::fs::File;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -20,6 +21,17 @@ pub(crate) struct Postgres {
 impl Postgres {
     pub(crate) fn start() -> Self {
         Self::copy_of(&TEMPLATE.directory)
+    }
+
+    /// A server that is reached only at `address`, so `url` and `restart` are of no use.
+    /// `adjust` gets the data directory before the start.
+    pub(crate) fn start_on_tcp(address: SocketAddr, adjust: impl FnOnce(&Path)) -> Self {
+        let (host, port) = (address.ip(), address.port());
+        let flags = [
+            format!("--listen_addresses={host}"),
+            format!("--port={port}"),
+        ];
+        Self::copy_with(&TEMPLATE.directory, &flags, adjust)
     }
 
     /// Another server with this one's data, as a restored backup has. This one must be stopped.
@@ -77,27 +89,34 @@ impl Postgres {
     /// Crashes the server if it runs, and starts it again.
     pub(crate) fn restart(&mut self) {
         self.crash();
-        self.process = serve(&self.cluster);
+        self.process = serve(&self.cluster, &[]);
     }
 
     fn copy_of(original: &Path) -> Self {
+        Self::copy_with(original, &[], |_| {})
+    }
+
+    fn copy_with(original: &Path, flags: &[String], adjust: impl FnOnce(&Path)) -> Self {
         let folder = Folder::new();
         let directory = folder.root().join("postgres");
         copy(original, &directory);
+        adjust(&directory);
         let cluster = Cluster::open(&directory, Some(Self::bin())).unwrap();
         Self {
-            process: serve(&cluster),
+            process: serve(&cluster, flags),
             cluster,
             folder,
         }
     }
 }
 
-fn serve(cluster: &Cluster) -> Process {
+fn serve(cluster: &Cluster, flags: &[String]) -> Process {
     let mut command = cluster.server().unwrap();
     // Tests end processes, never the machine, so the page cache is as good as the disk.
     command.args(["-c", "fsync=off", "-c", "shared_buffers=16MB"]);
-    command.args(["-c", "log_min_error_statement=error"]);
+    command
+        .args(["-c", "log_min_error_statement=error"])
+        .args(flags);
     let process = Process::spawn_once(command, LAST_SIGNAL);
     eventually("Postgres is ready", || {
         assert!(process.is_running(), "Postgres ended");
