@@ -39,7 +39,11 @@ impl Ca {
         let issuer = CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap();
         let mut roots = RootCertStore::empty();
         roots.add(issuer.der().clone()).unwrap();
-        let client = ClientConfig::builder().with_root_certificates(roots);
+        let provider = rustls::crypto::aws_lc_rs::default_provider();
+        let client = ClientConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_root_certificates(roots);
         let folder = Folder::new();
         Self {
             file: folder.write("ca.pem", issuer.pem()),

@@ -100,7 +100,7 @@ impl Postgres {
         let folder = Folder::new();
         let directory = folder.root().join("postgres");
         copy(original, &directory);
-        adjust(&directory);
+        adjust(&directory.join("data"));
         let cluster = Cluster::open(&directory, Some(Self::bin())).unwrap();
         Self {
             process: serve(&cluster, flags),
