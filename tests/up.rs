@@ -3,6 +3,7 @@
 mod refusals;
 mod running;
 mod setup;
+mod state;
 mod status;
 
 use std::fs::{self, Permissions};

@@ -44,6 +44,17 @@ pub(crate) enum Changes {
     NotOffered,
 }
 
+/// The answer of `GET /v1/feed/head`.
+#[derive(serde::Deserialize)]
+pub struct Head {
+    pub source: String,
+    pub epoch: String,
+    pub seq: u64,
+    /// Committed changes that have no number yet.
+    #[serde(default)]
+    pub backlog: u64,
+}
+
 pub(crate) struct Fetched {
     pub(crate) header: Header,
     pub(crate) etag: Option<HeaderValue>,

@@ -20,6 +20,7 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 
 pub use admin::{Proxy, Status};
+pub use feed::Head;
 pub use http::{Client, Endpoint, Error, Refusal};
 pub use snapshot::{Snapshot, SnapshotWriter};
 

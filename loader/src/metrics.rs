@@ -12,10 +12,9 @@ use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
-use serde::Deserialize;
 use tokio::sync::watch;
 
-use crate::{Client, Endpoint};
+use crate::{Client, Endpoint, Head};
 
 const SAMPLE_EVERY: Duration = Duration::from_secs(1);
 
@@ -41,15 +40,6 @@ pub(crate) enum Event {
     TookChanges,
     Refused(Reason),
     OriginFailed,
-}
-
-/// The answer of `GET /v1/feed/head`.
-#[derive(Deserialize)]
-struct Head {
-    epoch: String,
-    seq: u64,
-    #[serde(default)]
-    backlog: u64,
 }
 
 impl Metrics {
@@ -162,6 +152,7 @@ fn furthest(proxies: &[Ack]) -> Option<Head> {
     let in_order = proxies.iter().filter(|ack| ack.problem.is_none());
     let at = (in_order.filter_map(|ack| ack.standing.0.as_ref())).max_by_key(|at| at.seq)?;
     Some(Head {
+        source: at.source.clone(),
         epoch: at.epoch.clone(),
         seq: at.seq,
         backlog: 0,

@@ -11,11 +11,13 @@ mod postgres;
 mod supervisor;
 
 use std::io::{Write, stdout};
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use carom_link::wire::Standing;
+use carom_loader::Head;
 use carom_net::Trust;
 use nix::sys::signal::Signal;
 use reqwest::Client;
@@ -33,6 +35,7 @@ const POLL: Duration = Duration::from_millis(20);
 const ANSWER_TIME_MAX: Duration = Duration::from_secs(30);
 
 const KEY_FILE: &str = "api-key";
+const HISTORY_FILE: &str = "history";
 
 /// Serves until SIGINT or SIGTERM.
 pub(crate) async fn run(args: &Args) -> anyhow::Result<()> {
@@ -78,12 +81,21 @@ impl Fleet {
         })
     }
 
-    async fn has_snapshot(&self, http: &Client) -> reqwest::Result<bool> {
+    async fn head(&self, http: &Client) -> reqwest::Result<Head> {
+        let request = http
+            .get(self.api.url() + "/v1/feed/head")
+            .bearer_auth(&self.token);
+        request.send().await?.error_for_status()?.json().await
+    }
+
+    /// Whether the proxy has every change up to `head`, which one from `--state` may lack.
+    async fn has_reached(&self, head: &Head, http: &Client) -> reqwest::Result<bool> {
         let request = http
             .get(self.admin.url() + "/v1/status")
             .bearer_auth(&self.token);
         let standing: Standing = request.send().await?.json().await?;
-        Ok(standing.0.is_some())
+        Ok((standing.0)
+            .is_some_and(|at| at.epoch != head.epoch || at.seq >= head.seq + head.backlog))
     }
 }
 
@@ -115,10 +127,14 @@ async fn serve(
     supervisor
         .start(origin, async |_| is_ready(&fleet.api).await)
         .await?;
+    let head = fleet.head(&http).await?;
+    let state = proxy_state(data, &head)?;
     supervisor
-        .start(parts::proxy(fleet), async |_| is_ready(&fleet.admin).await)
+        .start(parts::proxy(fleet, &state), async |_| {
+            is_ready(&fleet.admin).await
+        })
         .await?;
-    let is_current = async |_| fleet.has_snapshot(&http).await.unwrap_or(false);
+    let is_current = async |_| fleet.has_reached(&head, &http).await.unwrap_or(false);
     supervisor
         .start(parts::loader(fleet, &loader_name), is_current)
         .await?;
@@ -127,6 +143,23 @@ async fn serve(
     // Serving goes on if nobody reads the greeting.
     stdout().write_all(greeting.as_bytes()).ok();
     supervisor.keep_running().await
+}
+
+/// The proxy's `--state`, emptied if it is of another history, as after a change of database.
+/// The proxy would refuse the new one's snapshot, and serve the old links for ever.
+fn proxy_state(data: &Data, head: &Head) -> anyhow::Result<PathBuf> {
+    let (state, history) = (
+        data.path("proxy"),
+        format!("{} {}", head.source, head.epoch),
+    );
+    if data.read(HISTORY_FILE)?.as_ref() != Some(&history) {
+        if state.exists() {
+            std::fs::remove_dir_all(&state)
+                .with_context(|| format!("cannot empty {}", state.display()))?;
+        }
+        data.write(HISTORY_FILE, &history)?;
+    }
+    Ok(state)
 }
 
 /// Returns the database's URL.

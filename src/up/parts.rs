@@ -2,7 +2,7 @@
 
 use std::env;
 use std::io::{IsTerminal, stdin};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -57,13 +57,16 @@ pub(super) fn origin(fleet: &Fleet, database_url: String, args: &Args) -> Part {
     })
 }
 
-pub(super) fn proxy(fleet: &Fleet) -> Part {
+pub(super) fn proxy(fleet: &Fleet, state: &Path) -> Part {
     let flags = vec![
         format!("--listen={}", fleet.redirects.address),
         format!("--admin={}", fleet.admin.address),
+        "--drain=0s".to_owned(),
         format!("--origin={}", fleet.api.url()),
     ];
-    server("the proxy", "proxy", fleet, flags, |command| {
+    let state = state.to_owned();
+    server("the proxy", "proxy", fleet, flags, move |command| {
+        command.arg("--state").arg(&state);
         command
             .env_remove("CAROM_ADMIN_TLS")
             .env_remove("CAROM_ORIGIN_KIND");
