@@ -56,6 +56,7 @@ fn start() -> Proxy {
         listen: any_port,
         front: Default::default(),
         admin: any_port,
+        certificates: None,
         admin_tls: false,
         workers: 1.try_into().unwrap(),
         pin: false,

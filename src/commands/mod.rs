@@ -17,6 +17,7 @@ pub(crate) mod up;
 mod verify;
 
 #[derive(clap::Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "a process has only one")]
 pub(crate) enum Command {
     /// Run every part on this machine, with a private Postgres
     #[cfg(feature = "origin")]
