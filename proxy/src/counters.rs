@@ -76,6 +76,7 @@ pub(crate) enum Cause {
     WriteTimeout,
     MaxConnections,
     MaxConnectionsPerClient,
+    LargeHeads,
     ProxyProtocol,
     Tls,
 }
@@ -169,13 +170,14 @@ impl From<Layer> for Source {
 }
 
 impl Cause {
-    pub(crate) const ALL: [Self; 8] = [
+    pub(crate) const ALL: [Self; 9] = [
         Self::HandshakeTimeout,
         Self::HeadTimeout,
         Self::IdleTimeout,
         Self::WriteTimeout,
         Self::MaxConnections,
         Self::MaxConnectionsPerClient,
+        Self::LargeHeads,
         Self::ProxyProtocol,
         Self::Tls,
     ];
@@ -188,6 +190,7 @@ impl Cause {
             Self::WriteTimeout => "write_timeout",
             Self::MaxConnections => "max_connections",
             Self::MaxConnectionsPerClient => "max_connections_per_client",
+            Self::LargeHeads => "large_heads",
             Self::ProxyProtocol => "proxy_protocol",
             Self::Tls => "tls",
         }

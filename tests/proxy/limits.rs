@@ -84,6 +84,30 @@ fn at_the_cap_the_longest_wait_ends_and_an_active_visitor_stays() {
 }
 
 #[test]
+fn only_so_many_large_heads_may_stay_unfinished() {
+    allow_many_descriptors();
+    let proxy = Proxy::with_links(
+        &[link("/a", "/to")],
+        &[&PATIENT[..], &["--workers", "1"]].concat(),
+    );
+    let start = format!(
+        "GET /a HTTP/1.1\r\nHost: s\r\nCookie: {}",
+        "c".repeat(20_000)
+    );
+    let mut small = proxy.connect();
+    small.send(&start[..100]);
+    let mut crowd: Vec<_> = (0..600).map(|_| proxy.connect()).collect();
+    crowd.iter_mut().for_each(|member| member.send(&start));
+    wait_for_drops(&proxy, "large_heads", 256);
+    let mut large = proxy.connect();
+    large.send(&start);
+    for visitor in [&mut small, &mut large] {
+        visitor.send("\r\n\r\n");
+        visitor.read().expect(302);
+    }
+}
+
+#[test]
 fn out_of_descriptors_it_waits_without_spinning_and_then_makes_room() {
     under_each_driver(&[&PATIENT[..], &["--workers", "1"]].concat(), |proxy| {
         let limit = |count: usize| {

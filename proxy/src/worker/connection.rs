@@ -71,6 +71,9 @@ async fn converse(
         match next {
             Next::Read => {
                 deadline.keep(exchange.awaits());
+                if exchange.is_bulky() {
+                    deadline.mark_bulky();
+                }
                 worker.spares.recall_output(&mut exchange.output);
                 if read(stream, exchange).await? == 0 {
                     if exchange.dialogue.peer.tls && deadline.has_ended() {

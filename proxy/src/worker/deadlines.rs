@@ -23,6 +23,8 @@ const LINGER_TIMEOUT: Duration = Duration::from_secs(5);
 const LAST_CALL: Duration = Duration::from_secs(1);
 /// One search finds this share of the connections to close next, so each costs a constant.
 const OLDEST_SHARE: usize = 8;
+/// Connections that may wait with a grown buffer. At twice as many, the oldest are closed.
+const BULKY_KEPT: usize = 256;
 
 /// What a connection waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +50,8 @@ pub(super) struct Deadlines {
     turns: Cell<u64>,
     /// The turns and keys of the longest waits, longest last. Some will have ended since.
     oldest: RefCell<Vec<(u64, usize)>>,
+    /// Likewise, the waits that hold a grown buffer, longest first.
+    bulky: RefCell<Vec<(u64, usize)>>,
     /// Sockets that are shut down, and about to be closed.
     ending: Cell<usize>,
     limits: Limits,
@@ -60,6 +64,7 @@ struct Watched {
     wait: Wait,
     since: Instant,
     turn: u64,
+    bulky: bool,
     ended: bool,
 }
 
@@ -77,6 +82,7 @@ impl Deadlines {
             sockets: RefCell::default(),
             turns: Cell::default(),
             oldest: RefCell::default(),
+            bulky: RefCell::default(),
             ending: Cell::default(),
             limits,
             swept: Notify::new(),
@@ -91,6 +97,7 @@ impl Deadlines {
             wait,
             since: self.swept_at.get(),
             turn: self.next_turn(),
+            bulky: false,
             ended: false,
         });
         self.counters.open_connections.set(sockets.len() as u64);
@@ -213,6 +220,7 @@ impl Deadline {
         let watched = &mut deadlines.sockets.borrow_mut()[self.key];
         (watched.wait, watched.since, watched.turn) =
             (wait, deadlines.swept_at.get(), deadlines.next_turn());
+        watched.bulky = false;
     }
 
     /// Begins `wait`, unless it is running already.
@@ -220,6 +228,26 @@ impl Deadline {
     pub(super) fn keep(&self, wait: Wait) {
         if self.deadlines.sockets.borrow()[self.key].wait != wait {
             self.begin(wait);
+        }
+    }
+
+    /// Notes that the present wait holds a grown buffer, which only so many may.
+    #[cold]
+    pub(super) fn mark_bulky(&self) {
+        let deadlines = &*self.deadlines;
+        let (mut sockets, mut bulky) =
+            (deadlines.sockets.borrow_mut(), deadlines.bulky.borrow_mut());
+        if !std::mem::replace(&mut sockets[self.key].bulky, true) {
+            bulky.push((sockets[self.key].turn, self.key));
+        }
+        if bulky.len() >= 2 * BULKY_KEPT {
+            bulky.retain(|&(turn, key)| {
+                sockets.get(key).is_some_and(|watched| watched.turn == turn)
+            });
+            let excess = bulky.len().saturating_sub(BULKY_KEPT);
+            for (_, key) in bulky.drain(..excess) {
+                deadlines.end(&mut sockets[key], Some(Cause::LargeHeads));
+            }
         }
     }
 

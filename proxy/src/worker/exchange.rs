@@ -12,7 +12,7 @@ use crate::counters::Cause;
 use crate::front::{Peer, Preamble, Seat, read_preamble};
 use crate::http::HEAD_MAX;
 
-/// An input buffer that has grown past this shrinks again once it is empty.
+/// An input buffer that has grown past this shrinks again once it is nearly empty.
 const INPUT_KEPT: usize = 8 * 1024;
 
 pub(super) struct Exchange {
@@ -82,7 +82,7 @@ impl Exchange {
         }
         if was_full && self.input.len() < HEAD_MAX {
             self.resize_input(self.input.len() * 2);
-        } else if self.input.len() > INPUT_KEPT && self.filled == 0 && !was_full {
+        } else if self.input.len() > INPUT_KEPT && self.filled < INPUT_BYTES && !was_full {
             self.resize_input(INPUT_BYTES);
         }
         next
@@ -103,6 +103,12 @@ impl Exchange {
         } else {
             Wait::Head
         }
+    }
+
+    #[inline]
+    pub(super) fn is_bulky(&self) -> bool {
+        let plaintext = self.tls.as_ref().map_or(0, |tls| tls.plaintext.capacity());
+        self.input.len().max(plaintext) > INPUT_KEPT
     }
 
     /// Writes what must come before a close that no response has announced.
