@@ -19,6 +19,10 @@ pub(crate) const PER_CLICK: Shape = (
     "A connection a click",
     &["--zipf", "1", "--connection-per-click"],
 );
+pub(crate) const HANDSHAKE: Shape = (
+    "A TLS handshake a click",
+    &["--zipf", "1", "--connection-per-click", "--insecure"],
+);
 
 #[derive(Deserialize, Debug)]
 pub(crate) struct Outcome {
@@ -67,7 +71,7 @@ impl Load {
     }
 
     fn start(server: &Server, seconds: f64, seed: u8, args: &[&str]) -> Self {
-        let mut command = harness::carom(&["loadtest", &format!("http://{}", server.address)]);
+        let mut command = harness::carom(&["loadtest", &server.url]);
         command
             .args([
                 "--json",

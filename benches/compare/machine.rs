@@ -55,6 +55,10 @@ pub(crate) fn resident_bytes(pid: u32) -> f64 {
     sizes.fold(0.0, f64::max)
 }
 
+pub(crate) fn peak_resident_bytes(pid: u32) -> f64 {
+    bytes(&format!("/proc/{pid}/status"), "VmHWM")
+}
+
 fn family(pid: u32) -> impl Iterator<Item = u32> {
     children(pid).into_iter().chain([pid])
 }

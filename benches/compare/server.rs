@@ -25,6 +25,8 @@ pub(crate) struct Server {
     pub(crate) kind: Kind,
     pub(crate) process: Process,
     pub(crate) address: SocketAddr,
+    /// Where the load goes.
+    pub(crate) url: String,
     /// Only carom answers it.
     pub(crate) admin: Client,
     /// The link file that the load is drawn from, and checked against.
@@ -67,6 +69,28 @@ impl Kind {
 impl Server {
     /// Serves the first `count` links on return. `args` are added to its command line.
     pub(crate) fn start(bench: &Bench, kind: Kind, count: u64, args: &[&str]) -> Self {
+        Self::start_with(bench, kind, count, args, "")
+    }
+
+    /// carom or nginx, with an ECDSA P-256 certificate. The load goes to its TLS listener.
+    pub(crate) fn start_tls(bench: &Bench, kind: Kind, count: u64) -> Self {
+        let pem = bench.file("tls.pem", |file| {
+            let pair = rcgen::generate_simple_self_signed(["s.example".to_owned()]).unwrap();
+            std::fs::write(file, pair.cert.pem() + &pair.signing_key.serialize_pem()).unwrap();
+        });
+        let address = free_address().to_string();
+        let flags = ["--listen-tls", &address, "--cert", &pem, "--key", &pem];
+        let directives = format!(
+            "listen {address} ssl backlog=4096 deferred; ssl_certificate {pem}; ssl_certificate_key {pem};"
+        );
+        let args = if kind == Kind::Carom { &flags[..] } else { &[] };
+        Self {
+            url: format!("https://{address}"),
+            ..Self::start_with(bench, kind, count, args, &directives)
+        }
+    }
+
+    fn start_with(bench: &Bench, kind: Kind, count: u64, args: &[&str], directives: &str) -> Self {
         let (address, admin) = (free_address(), free_address());
         let expected = |link| match kind {
             Kind::Floor => Link {
@@ -87,6 +111,7 @@ impl Server {
             });
             let text = (template.replace("@MAP@", &map))
                 .replace("@ADDRESS@", &address.to_string())
+                .replace("@DIRECTIVES@", directives)
                 .replace("@FOLDER@", &bench.path(""))
                 .replace("@HASH_SIZE@", &(count * 4).to_string());
             bench
@@ -135,6 +160,7 @@ impl Server {
         Self {
             start_seconds: started.elapsed().as_secs_f64(),
             admin: Client::new(admin).with_token(TOKEN),
+            url: format!("http://{address}"),
             kind,
             process,
             address,

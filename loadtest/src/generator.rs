@@ -245,6 +245,10 @@ impl<'a> Caller<Click<'a>> for Judge<'a> {
             self.last_answer = now;
         }
     }
+
+    fn stray(&mut self, failure: &Failure) {
+        self.faults.error(failure, 1);
+    }
 }
 
 impl Judge<'_> {

@@ -3,6 +3,7 @@
 //! A reload swaps the whole set or nothing. The rustls configuration, and so the ticket keys, stay.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
@@ -15,6 +16,8 @@ use rustls::{InconsistentKeys, ServerConfig};
 use x509_parser::prelude::{GeneralName, X509Certificate};
 
 use crate::{Error, pem};
+
+const OUT_OF_DATE: &str = "the certificate has expired, or is not yet valid";
 
 #[derive(Debug)]
 pub struct Certificates {
@@ -33,6 +36,8 @@ struct Index {
     /// By what follows `*.`.
     wildcards: ByName,
     expiries: BTreeMap<String, u64>,
+    /// For each pair of files, in Unix seconds.
+    validities: Vec<RangeInclusive<u64>>,
 }
 
 /// A name may have several certificates, such as one for ECDSA and one for RSA.
@@ -66,7 +71,13 @@ impl Certificates {
 
     /// Reads all the files again. If any is bad, nothing changes.
     pub fn reload(&self) -> Result<(), Error> {
-        self.current.0.store(Arc::new(Index::read(&self.files)?));
+        let (old, new) = (self.current.0.load(), Index::read(&self.files)?);
+        for (at, (cert, _)) in self.files.iter().enumerate() {
+            if is_now(&old.validities[at]) && !is_now(&new.validities[at]) {
+                return Err(Error::file(cert, OUT_OF_DATE));
+            }
+        }
+        self.current.0.store(Arc::new(new));
         Ok(())
     }
 
@@ -108,7 +119,8 @@ impl Index {
         let (_, leaf) = x509_parser::parse_x509_certificate(&chain[0])
             .map_err(|_| Error::file(cert, "its first certificate is not X.509"))?;
         let names = dns_names(&leaf);
-        let expiry = u64::try_from(leaf.validity().not_after.timestamp()).unwrap_or(0);
+        let [start, expiry] = [leaf.validity().not_before, leaf.validity().not_after]
+            .map(|time| u64::try_from(time.timestamp()).unwrap_or(0));
         let signer = sign::any_supported_type(&pem::key(key)?).map_err(|_| {
             Error::file(
                 key,
@@ -124,9 +136,10 @@ impl Index {
             cause => Error::file(cert, cause),
         })?;
         // Not an error: one lapsed name must not keep all the others from being served.
-        if UNIX_EPOCH.elapsed().is_ok_and(|now| now.as_secs() > expiry) {
-            tracing::warn!("the certificate in {} has expired", cert.display());
+        if !is_now(&(start..=expiry)) {
+            tracing::warn!("{}: {OUT_OF_DATE}", cert.display());
         }
+        self.validities.push(start..=expiry);
         let label = (names.first().cloned()).unwrap_or_else(|| cert.display().to_string());
         let soonest = self.expiries.entry(label).or_insert(expiry);
         *soonest = expiry.min(*soonest);
@@ -147,6 +160,12 @@ impl Index {
         let wildcard = || self.wildcards.get(name.split_once('.')?.1);
         self.exact.get(name).or_else(wildcard).map(Vec::as_slice)
     }
+}
+
+fn is_now(validity: &RangeInclusive<u64>) -> bool {
+    UNIX_EPOCH
+        .elapsed()
+        .is_ok_and(|now| validity.contains(&now.as_secs()))
 }
 
 fn dns_names(leaf: &X509Certificate<'_>) -> Vec<String> {

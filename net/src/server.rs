@@ -10,6 +10,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Notify, watch};
@@ -23,6 +24,8 @@ use crate::Certificates;
 const OPENING_DEADLINE: Duration = Duration::from_secs(10);
 /// From one answer to the end of the next head. Balancers keep an idle connection for 60 s.
 pub(crate) const IDLE_DEADLINE: Duration = Duration::from_secs(75);
+/// For a client to take any of what is written to it.
+const STALL_DEADLINE: Duration = Duration::from_secs(60);
 /// At a stop, a new connection gets this long to show the request that it was opened for.
 const STOP_GRACE: Duration = Duration::from_millis(500);
 const HEAD_BYTES_MAX: usize = 256 << 10;
@@ -91,6 +94,7 @@ async fn attend(
 ) {
     // A socket that refuses the option is already closed.
     _ = socket.set_nodelay(true);
+    _ = SockRef::from(&socket).set_tcp_user_timeout(Some(STALL_DEADLINE));
     let opening_ends = async {
         _ = tokio::time::timeout(OPENING_DEADLINE, async {
             stopped(&stopping).await;

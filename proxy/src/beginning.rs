@@ -23,28 +23,28 @@ pub struct Beginning {
 pub(crate) enum Custody {
     Held(Option<State>),
     /// The predecessor still answers, and still holds `--state`.
-    After(Predecessor),
+    After(Predecessor, Option<State>),
 }
 
 impl Beginning {
     pub fn gather(config: &Config) -> Result<Self, Error> {
         let room = Budget::of(config).table;
+        let mut state = config.state.as_deref().map(State::at);
         if let Some((predecessor, sockets, root)) =
             Predecessor::meet(room).map_err(Error::Handover)?
         {
             return Ok(Self {
                 sockets,
                 root,
-                custody: Custody::After(predecessor),
+                custody: Custody::After(predecessor, state),
                 room,
             });
         }
         let sockets = Sockets::activated(config).map_err(Error::Activation)?;
-        let (mut state, mut root) = (None, None);
-        if let Some(path) = &config.state {
-            let locked = state.insert(State::lock(path).map_err(unusable(path))?);
-            root = locked.recover(room).map_err(unusable(path))?;
-        }
+        let root = match (&mut state, &config.state) {
+            (Some(state), Some(path)) => state.recover(room).map_err(unusable(path))?,
+            _ => None,
+        };
         if let Some(root) = &root {
             tracing::info!(
                 "recovered {} links at {} from --state",
@@ -92,19 +92,19 @@ impl Beginning {
 
 impl Custody {
     /// Runs on the writer before its first job, so writes wait for it.
-    pub(crate) fn take(self, state_path: Option<&Path>, keeper: &mut Keeper) -> Result<(), Error> {
+    pub(crate) fn take(self, keeper: &mut Keeper) {
         let state = match self {
             Self::Held(state) => state,
-            Self::After(predecessor) => {
+            Self::After(predecessor, mut state) => {
                 predecessor.outlive();
+                state
+                    .iter_mut()
+                    .for_each(|state| state.resume(&keeper.acknowledged()));
                 tracing::info!("the old process has stopped, and writes are taken again");
-                state_path
-                    .map(|path| State::lock(path).map_err(unusable(path)))
-                    .transpose()?
+                state
             }
         };
         state.into_iter().for_each(|state| keeper.keep_in(state));
-        Ok(())
     }
 }
 

@@ -21,8 +21,8 @@ pub struct Config {
     /// Whether the admin API speaks TLS, with `certificates`.
     pub admin_tls: bool,
     pub workers: NonZeroUsize,
-    /// Whether each worker keeps to one CPU.
-    pub pin: bool,
+    /// Whether each worker keeps to one CPU. By default they do if there is one for each CPU.
+    pub pin: Option<bool>,
     /// How many links each worker keeps rendered.
     pub hot_links: usize,
     /// Guards the admin API and is shown to the origin. Without it nothing can be written.

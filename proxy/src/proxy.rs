@@ -100,54 +100,27 @@ impl Proxy {
         let counters: Vec<Arc<Counters>> = (0..count).map(|_| Arc::default()).collect();
         let reception = Reception::new(&config);
         let phase = Arc::<SharedPhase>::default();
-        let workers = (0..count).map(|index| {
-            let mut listeners = Vec::new();
-            for (purpose, tls) in [(Purpose::Redirects, false), (Purpose::Tls, true)] {
-                listeners.extend(
-                    sockets
-                        .share(purpose, index, count)?
-                        .into_iter()
-                        .map(|socket| Listener { socket, tls }),
-                );
-            }
-            worker::spawn(Plan {
+        let (mailboxes, driver) = spawn_workers(count, |index| {
+            Ok(Plan {
                 index,
-                pin: config.pin,
+                pin: config.pin.unwrap_or_else(|| worker::fills_the_cpus(count)),
                 hot_links: config.hot_links,
-                listeners,
+                listeners: listeners_of(&sockets, index, count)?,
                 reception: reception.clone(),
                 phase: phase.clone(),
                 published: published.clone(),
                 asker: asker.clone(),
                 counters: counters[index].clone(),
             })
-        });
-        let (mailboxes, drivers): (Vec<_>, Vec<_>) =
-            workers.collect::<io::Result<_>>().map_err(Error::Thread)?;
-        let driver = if drivers.contains(&Driver::Epoll) {
-            Driver::Epoll
-        } else {
-            Driver::IoUring
-        };
-        match driver {
-            Driver::IoUring => tracing::info!("{count} workers on io_uring"),
-            Driver::Epoll => {
-                tracing::warn!("{count} workers on epoll: io_uring is not available here")
-            }
-        }
+        })
+        .map_err(Error::Thread)?;
         // Before a predecessor is told to stop, or systemd would take its exit for the service's.
         sd_notify::notify(
             false,
             &[NotifyState::MainPid(std::process::id()), NotifyState::Ready],
         )
         .ok();
-        let state = config.state.clone();
-        let writer = Writer::spawn(keeper, move |keeper| {
-            custody
-                .take(state.as_deref(), keeper)
-                .expect("the old process has let go of --state");
-        });
-        let writer = writer.map_err(Error::Thread)?;
+        let writer = Writer::spawn(keeper, |keeper| custody.take(keeper)).map_err(Error::Thread)?;
 
         let draining = Arc::<AtomicBool>::default();
         let admin = Admin {
@@ -266,6 +239,29 @@ impl Proxy {
         self.phase.store(phase);
         self.mailboxes.iter().for_each(|mailbox| mailbox.ring());
     }
+}
+
+fn spawn_workers(
+    count: usize,
+    plan: impl Fn(usize) -> io::Result<Plan>,
+) -> io::Result<(Vec<Arc<Mailbox>>, Driver)> {
+    let workers = (0..count).map(|index| worker::spawn(plan(index)?));
+    let (mailboxes, drivers): (Vec<_>, Vec<_>) = workers.collect::<io::Result<_>>()?;
+    if drivers.contains(&Driver::Epoll) {
+        tracing::warn!("{count} workers on epoll: io_uring is not available here");
+        return Ok((mailboxes, Driver::Epoll));
+    }
+    tracing::info!("{count} workers on io_uring");
+    Ok((mailboxes, Driver::IoUring))
+}
+
+fn listeners_of(sockets: &Sockets, worker: usize, workers: usize) -> io::Result<Vec<Listener>> {
+    let mut listeners = Vec::new();
+    for (purpose, tls) in [(Purpose::Redirects, false), (Purpose::Tls, true)] {
+        let shared = sockets.share(purpose, worker, workers)?.into_iter();
+        listeners.extend(shared.map(|socket| Listener { socket, tls }));
+    }
+    Ok(listeners)
 }
 
 /// Holds `stop` until the last request is answered, and never completes, since that means a failure.

@@ -29,6 +29,7 @@ pub(crate) struct Responder {
     spelling: RequestBuffer,
     counters: Arc<Counters>,
     balancers: Balancers,
+    has_robots_file: bool,
     access_log: Option<Arc<AccessLog>>,
 }
 
@@ -55,6 +56,7 @@ impl Responder {
             spelling: RequestBuffer::default(),
             counters,
             balancers: front.balancers.clone(),
+            has_robots_file: front.pages.robots.is_some(),
             access_log: front.access_log.clone(),
         }
     }
@@ -110,8 +112,11 @@ impl Responder {
             Decision::Origin(_, layer) => (*layer).into(),
             _ => Source::None,
         };
-        let wants_robots =
-            link.is_err() && head.method != Method::Other && request.path() == b"/robots.txt";
+        // The built-in file allows everything, which must not stand in for an answer that is unknown.
+        let wants_robots = link
+            .is_err_and(|failure| failure == Failure::NotFound || self.has_robots_file)
+            && head.method != Method::Other
+            && request.path() == b"/robots.txt";
         let status = match redirecting(link, head.method, now) {
             Ok(link) => {
                 let start = out.len();

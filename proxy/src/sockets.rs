@@ -1,5 +1,6 @@
 //! A proxy's listening sockets: bound here, or inherited from systemd or from the process that it replaces.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::net::{SocketAddr, TcpListener};
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
@@ -94,19 +95,29 @@ impl Sockets {
     }
 
     /// Copies of the sockets that the `index`th of `takers` accepts from. Between them they cover every
-    /// socket. Where there are too few to go round, each takes all, since they may be on different addresses.
+    /// socket. Where an address has too few to go round, each takes all of that address.
     pub(crate) fn share(
         &self,
         purpose: Purpose,
         index: usize,
         takers: usize,
     ) -> io::Result<Vec<TcpListener>> {
-        let enough = self.of(purpose).count() >= takers;
-        let own = self
-            .of(purpose)
-            .enumerate()
-            .filter(|(at, _)| !enough || at % takers == index);
-        own.map(|(_, listener)| listener.try_clone()).collect()
+        let mut by_address = BTreeMap::<_, Vec<_>>::new();
+        for listener in self.of(purpose) {
+            by_address
+                .entry(listener.local_addr()?)
+                .or_default()
+                .push(listener);
+        }
+        let own = by_address.into_values().flat_map(|group| {
+            let (first, step) = if group.len() >= takers {
+                (index, takers)
+            } else {
+                (0, 1)
+            };
+            group.into_iter().skip(first).step_by(step)
+        });
+        own.map(TcpListener::try_clone).collect()
     }
 
     fn of(&self, purpose: Purpose) -> impl Iterator<Item = &TcpListener> {
@@ -129,4 +140,26 @@ pub(crate) fn adopt(descriptor: RawFd) -> io::Result<TcpListener> {
     }
     socket.set_nonblocking(true)?;
     Ok(socket.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_worker_accepts_on_every_address() {
+        let mut sockets = Sockets::default();
+        for _ in 0..2 {
+            sockets.add(
+                Purpose::Redirects,
+                TcpListener::bind("127.0.0.1:0").unwrap(),
+            );
+        }
+        for worker in 0..2 {
+            assert_eq!(
+                sockets.share(Purpose::Redirects, worker, 2).unwrap().len(),
+                2
+            );
+        }
+    }
 }

@@ -59,7 +59,7 @@ fn start() -> Proxy {
         certificates: None,
         admin_tls: false,
         workers: 1.try_into().unwrap(),
-        pin: false,
+        pin: Some(false),
         hot_links: 1024,
         listen_tls: None,
         state: None,

@@ -42,9 +42,9 @@ pub(crate) struct Args {
     /// Threads that answer visitors [default: one for each CPU]
     #[arg(long, env = "CAROM_WORKERS", value_name = "COUNT")]
     workers: Option<NonZeroUsize>,
-    /// Whether each worker keeps to one CPU. Turn it off where other programs share the CPUs
-    #[arg(long, env = "CAROM_PIN", default_value_t = true, value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
-    pin: bool,
+    /// Whether each worker keeps to one CPU. Turn it off where other programs share the CPUs [default: if there is a worker for each CPU]
+    #[arg(long, env = "CAROM_PIN", value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    pin: Option<bool>,
     /// How many of its hottest links each worker keeps rendered; 0 turns that off
     #[arg(long, env = "CAROM_HOT_LINKS", default_value_t = 1024, value_name = "COUNT", value_parser = value_parser!(u32).range(..=1 << 20))]
     hot_links: u32,
@@ -155,7 +155,7 @@ impl Args {
         Ok(Config {
             listen: self.listen,
             listen_tls: self.listen_tls,
-            front: self.front.load()?,
+            front: self.front.load(self.check)?,
             admin: self.admin,
             certificates,
             admin_tls: self.admin_tls,

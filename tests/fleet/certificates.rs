@@ -51,6 +51,21 @@ fn a_reload_is_all_or_nothing_and_sessions_outlive_it() {
 }
 
 #[test]
+fn an_expired_certificate_does_not_replace_a_valid_one() {
+    let ca = Ca::new();
+    let valid = ca.issue("a", "a.example");
+    let proxy = serving(&[&valid]);
+    ca.issue_until("a", "a.example", 2001);
+    proxy.signal(Signal::SIGHUP);
+    assert!(
+        proxy
+            .wait_for_log("the old certificates stay")
+            .contains("has expired")
+    );
+    assert_eq!(ca.shown(proxy.admin.address, "a.example"), valid.der);
+}
+
+#[test]
 fn files_that_cannot_serve_are_named_at_the_start() {
     let ca = Ca::new();
     let (a, b) = (ca.issue("a", "a.example"), ca.issue("b", "b.example"));

@@ -135,14 +135,16 @@ fn a_location_is_resolved_or_refused() {
         answer(bad).expect(503);
     }
     proxy.get("/none").expect(503);
+    proxy.get("/robots.txt").expect(503);
 }
 
 #[test]
 fn the_server_sees_no_token_and_no_path_outside_its_own() {
     let origin = Mock::start(|_| Response::new(302).with_header("location", "/to"));
     let proxy = in_front_of(&format!("{}/short", origin.url()));
-    proxy.get("/../private").expect(404);
-    proxy.get("/%2e%2e/private").expect(404);
+    for climb in ["/../", "/%2e%2e/", "/..%2f", "/..%2F", "/..%5c", "/..\\"] {
+        proxy.get(&format!("{climb}private")).expect(404);
+    }
     proxy.get("/a%2Fb?x=1").expect(302);
     let [request] = &origin.requests()[..] else {
         panic!("not one request")

@@ -169,6 +169,18 @@ fn a_rate_beyond_any_generator_is_counted_in_full() {
 }
 
 #[test]
+fn an_answer_that_nobody_asked_for_is_a_failure() {
+    let server = Scripted::start(|seen| Reply::Keep(right(seen).repeat(2)));
+    let output = loadtest(&server.url, "--rate 50 --duration 200ms --warmup 0s");
+    assert!(
+        output
+            .failure("requests failed")
+            .stdout
+            .contains("a request that was not sent")
+    );
+}
+
+#[test]
 fn the_warm_up_is_sent_and_checked_but_not_measured() {
     let server = Scripted::start(|seen| match seen.number {
         0 => Reply::Keep(redirect(302, "https://example.org/")),

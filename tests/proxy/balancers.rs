@@ -134,7 +134,10 @@ fn haproxy_passes_visitors_through_and_its_health_checks_pass() {
            server carom {plain} send-proxy-v2
          listen tls
            bind {secure}
-           server carom {tls} send-proxy-v2\n"
+           option httpchk GET /ready
+           server carom {tls} send-proxy-v2 addr {} port {}\n",
+        proxy.admin.address.ip(),
+        proxy.admin.address.port(),
     );
     let mut command = Command::new(std::env::var("HAPROXY_BIN").unwrap_or("haproxy".into()));
     command.args(["-db", "-f", &folder.write("haproxy.cfg", config)]);

@@ -10,7 +10,7 @@ use super::http::under_each_driver;
 use super::link;
 use super::observed::{metric, resident_bytes, sample, wait_for_drops};
 use super::tls_visitor::{Identity, Visitor};
-use crate::harness::{Connection, Folder, Mock, Proxy, Response, eventually};
+use crate::harness::{Connection, Folder, Mock, Process, Proxy, Response, eventually};
 
 const PATIENT: [&str; 4] = ["--head-timeout", "1h", "--idle-timeout", "1h"];
 
@@ -199,6 +199,55 @@ fn a_flood_of_unknown_paths_spends_only_its_own_clients_misses() {
 }
 
 #[test]
+fn a_flood_from_many_clients_stays_within_the_cache_and_hits_go_on() {
+    let origin = Mock::start(|_| Response::new(404));
+    let args = ["--origin", &origin.url(), "--cache-size", "16KiB"];
+    let proxy = Proxy::with_links(&[link("/a", "/to")], &args);
+    std::thread::scope(|scope| {
+        for client in 0..16 {
+            let mut visitor = proxy.connect();
+            scope.spawn(move || {
+                for n in 0..200 {
+                    visitor.get(&format!("/unknown-{client}-{n}")).expect(404);
+                    visitor.get("/a").expect(302);
+                }
+            });
+        }
+    });
+    assert!(metric(&proxy, "origin_lookups_total") > 0.0);
+    assert!(metric(&proxy, "cache_bytes") <= 16384.0);
+}
+
+#[test]
+fn workers_follow_the_allowed_cpus_and_are_pinned_only_when_they_fill_them() {
+    let cpus_of = |task: &str| {
+        let status = std::fs::read_to_string(format!("{task}/status")).unwrap();
+        let list = status
+            .lines()
+            .find_map(|line| line.strip_prefix("Cpus_allowed_list:"));
+        list.unwrap().trim().to_owned()
+    };
+    let all = cpus_of("/proc/self");
+    let first: String = all.chars().take_while(char::is_ascii_digit).collect();
+    let mut alone = Command::new("taskset");
+    alone.args(["-c", &first, env!("CARGO_BIN_EXE_carom"), "proxy"]);
+    alone.args(["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"]);
+    Process::spawn(alone).wait_for_log(" 1 workers on");
+
+    for (pin, expected) in [
+        (&["--pin", "true"][..], &first),
+        (&["--pin", "false"], &all),
+        (&[], &all),
+    ] {
+        let proxy = Proxy::with_links(&[link("/a", "/to")], &[&["--workers", "1"], pin].concat());
+        proxy.get("/a").expect(302);
+        let tasks = std::fs::read_dir(format!("/proc/{}/task", proxy.pid())).unwrap();
+        let lists = tasks.map(|task| cpus_of(task.unwrap().path().to_str().unwrap()));
+        assert_eq!(&lists.min_by_key(String::len).unwrap(), expected, "{pin:?}");
+    }
+}
+
+#[test]
 fn visitors_are_served_beside_10_000_idle_and_trickling_connections() {
     allow_many_descriptors();
     let proxy = Proxy::with_links(
@@ -213,8 +262,15 @@ fn visitors_are_served_beside_10_000_idle_and_trickling_connections() {
         }
         member
     });
-    let _crowd: Vec<_> = crowd.collect();
+    let mut crowd: Vec<_> = crowd.collect();
     wait_for_drops(&proxy, "max_connections", 2000);
+    for _ in 0..3 {
+        // Those that were closed refuse it.
+        for member in crowd.iter_mut().skip(1).step_by(2) {
+            member.socket.write_all(b"x").ok();
+        }
+        proxy.get("/a").expect(302);
+    }
     eventually("the cap holds", || {
         metric(&proxy, "connections_open") <= 8000.0
     });

@@ -248,6 +248,48 @@ fn the_directory_is_locked_but_can_be_checked() {
         finish(check).success().stdout,
         "ok: it would start with 10 links\n"
     );
+    let log = folder.path("access.log");
+    finish(Proxy::command(&["--check", "--access-log", &log])).success();
+    assert!(!fs::exists(&log).unwrap());
+    finish(Proxy::command(&[
+        "--check",
+        "--access-log",
+        &folder.path("no/log"),
+    ]))
+    .failure("cannot open the access log");
     let bad_file = folder.write("links.csv", "source,target\na,nope\n");
     finish(Proxy::command(&["--check", "--links", &bad_file])).failure("links.csv:2: target");
+}
+
+#[test]
+fn after_an_unsaved_step_back_no_change_is_acknowledged_until_a_snapshot() {
+    let folder = Folder::new();
+    let proxy = saved(&folder, 3);
+    limit_file_size(&proxy, "64");
+    let older = snapshot(&numbered(10));
+    proxy
+        .admin
+        .send("PUT", "/v1/snapshot?force=true", older)
+        .expect(507);
+    limit_file_size(&proxy, "unlimited");
+    for seq in [2, 3] {
+        proxy.post_changes(takedown(seq)).expect(409);
+    }
+}
+
+#[test]
+fn a_directory_that_cannot_be_written_still_gives_its_table() {
+    let folder = Folder::new();
+    let mut proxy = saved(&folder, 1);
+    // Unlike a mode, this stops root too.
+    let obstacle = folder.path("state/table.new");
+    fs::create_dir(&obstacle).unwrap();
+    proxy.restart();
+    proxy.get("/0").expect(410);
+    proxy.post_changes(takedown(1)).expect(507);
+    fs::remove_dir(&obstacle).unwrap();
+    proxy.post_changes(takedown(1)).expect(200);
+
+    fs::create_dir_all(folder.path("empty/table.new")).unwrap();
+    finish(Proxy::command(&["--state", &folder.path("empty")])).failure("cannot use --state");
 }

@@ -1,7 +1,7 @@
 //! SIGUSR2: promises 1 and 3 across a change of binary.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::os::unix::fs::{MetadataExt, symlink};
 use std::os::unix::process::CommandExt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::thread;
@@ -161,4 +161,39 @@ fn a_new_binary_that_fails_leaves_the_old_one_serving() {
     let _successor = Successor::of(&proxy, 1);
     assert!(proxy.wait().success());
     assert_eq!([proxy.get("/0").status, proxy.get("/1").status], [410, 302]);
+}
+
+#[test]
+fn the_new_process_appends_to_the_old_one_s_state_and_outlives_its_loss() {
+    let folder = Folder::new();
+    let state = folder.path("state");
+    let mut proxy = Proxy::start(&["--state", &state]);
+    proxy.put_snapshot(snapshot(&numbered(3))).expect(200);
+    proxy.post_changes(takedown(0)).expect(200);
+    let inode = || fs::metadata(folder.path("state/table")).unwrap().ino();
+    let before = inode();
+    proxy.signal(Signal::SIGUSR2);
+    let second = Successor::of(&proxy, 1);
+    assert!(proxy.wait().success());
+    proxy.post_changes(takedown(1)).expect(200);
+    assert_eq!(inode(), before);
+
+    fs::remove_dir_all(&state).unwrap();
+    fs::write(&state, "").unwrap();
+    kill(second.0, Signal::SIGUSR2).unwrap();
+    let _third = Successor::of(&proxy, 2);
+    proxy.wait_for_log("cannot write to --state");
+    proxy.post_changes(takedown(2)).expect(507);
+    fs::remove_file(&state).unwrap();
+    proxy.post_changes(takedown(2)).expect(200);
+    assert!((0..3).all(|n| proxy.get(&format!("/{n}")).status == 410));
+}
+
+#[test]
+fn an_upgrade_with_no_memory_for_a_second_table_is_refused() {
+    let proxy = Proxy::start(&["--max-memory", "64KiB"]);
+    proxy.put_snapshot(snapshot(&numbered(300))).expect(200);
+    proxy.signal(Signal::SIGUSR2);
+    proxy.wait_for_log("the new process's copy of the table is over the limit");
+    proxy.post_changes(takedown(0)).expect(200);
 }

@@ -1,11 +1,14 @@
 //! The sections of the page. Each starts its own servers, so any can run alone.
 
+mod capped;
 mod cost;
 mod hot;
 mod latency;
 mod micro;
+mod restart;
 mod scale;
 mod takedown;
+mod tls;
 mod updates;
 
 use crate::Bench;
@@ -14,12 +17,15 @@ use crate::report::Report;
 pub(crate) type Measure = fn(&Bench, &mut Report);
 
 /// By the names in the page's markers.
-pub(crate) const ALL: [(&str, Measure); 7] = [
+pub(crate) const ALL: [(&str, Measure); 10] = [
     ("cost", cost::run),
+    ("tls", tls::run),
+    ("restart", restart::run),
     ("latency", latency::run),
     ("updates", updates::run),
     ("takedown", takedown::run),
     ("scale", scale::run),
+    ("capped", capped::run),
     ("hot", hot::run),
     ("micro", micro::run),
 ];

@@ -20,6 +20,8 @@ const TICK: Nanos = 10_000_000;
 pub(crate) trait Caller<Job> {
     fn write_request(&mut self, job: &Job, out: &mut Vec<u8>);
     fn finish(&mut self, job: Job, outcome: Result<&Response<'_>, &Failure>, now: Nanos);
+    /// The server sent something while no job was in flight on that connection.
+    fn stray(&mut self, _failure: &Failure) {}
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -248,7 +250,12 @@ impl<'a, Job> Pool<'a, Job> {
             match socket.receive(&mut self.buffer) {
                 Ok(0) => return self.closed(at, Failure::Closed, caller),
                 Ok(count) => match self.parse(at, count, caller) {
-                    Err(failure) => return self.fail(at, &failure, caller),
+                    Err(failure) => {
+                        if self.slots[at].jobs.is_empty() {
+                            caller.stray(&failure);
+                        }
+                        return self.fail(at, &failure, caller);
+                    }
                     Ok(true) => return self.reopen(at, caller),
                     Ok(false) if count < READ_BUFFER && !to_the_end => return,
                     Ok(false) => {}

@@ -14,6 +14,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use crossbeam::queue::SegQueue;
+use nix::unistd::{AccessFlags, access};
 use serde::Serialize;
 
 use crate::clock::Moment;
@@ -75,6 +76,15 @@ impl AccessLog {
         let writer = log.clone();
         spawn_vital("carom-log".into(), move || writer.keep_writing(file))?;
         Ok(log)
+    }
+
+    /// Whether [`Self::open`] would be allowed. It creates no file, which the wrong user might then own.
+    pub fn check(path: &Path) -> io::Result<()> {
+        if path == Path::new("-") || path.exists() {
+            return open(path).map(drop);
+        }
+        let folder = std::path::absolute(path)?.with_file_name("");
+        Ok(access(&folder, AccessFlags::W_OK)?)
     }
 
     /// Has the path opened again, for a file that was rotated.

@@ -18,6 +18,8 @@ const HERE: &str = "https://here.invalid";
 
 /// Such a path cannot be sent as it is, and resolved it could leave the path of `--origin`.
 pub(super) fn has_dot_segment(path: &str) -> bool {
+    // Some servers decode an escaped separator before they resolve the dots.
+    let path = path.replace("%2F", "/").replace("%5C", "/");
     path.split('/').any(|segment| matches!(segment, "." | ".."))
 }
 

@@ -8,10 +8,10 @@
 //! frames C   in a state file: batches of changes, as they arrived
 //! ```
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 
-use carom_link::packed;
 use carom_link::wire::{Decoder, Standing};
+use carom_link::{Change, packed};
 use carom_table::Builder;
 use serde::{Deserialize, Serialize};
 
@@ -35,6 +35,13 @@ struct Start {
     full: bool,
     links: usize,
     bytes: u64,
+}
+
+/// Where a file's table ends, and where the whole batches after it end.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    pub(super) table_end: u64,
+    pub(super) end: u64,
 }
 
 pub(crate) fn write(root: &Root, out: &mut impl Write) -> io::Result<()> {
@@ -69,22 +76,7 @@ pub(crate) fn write(root: &Root, out: &mut impl Write) -> io::Result<()> {
 
 /// Reads up to the end of the table. Of one larger than `bytes_max`, it keeps a share of the families.
 pub(crate) fn read(input: &mut impl BufRead, bytes_max: u64) -> Result<Root, Damage> {
-    let mut line = Vec::new();
-    input.take(64).read_until(b'\n', &mut line)?;
-    match str::from_utf8(&line)
-        .ok()
-        .and_then(|line| line.strip_prefix(NAME)?.trim_end().parse().ok())
-    {
-        Some(VERSION) => {}
-        Some(version @ 1..) => return Err(Damage::Newer(version)),
-        _ => return Err(Damage::Corrupt("it does not start as carom's state does")),
-    }
-    let cut = || Damage::Corrupt("its table is cut or fails its checksum");
-    let mut payload = Vec::new();
-    frame::read(input, &mut payload)?
-        .filter(|&kind| kind == START)
-        .ok_or_else(cut)?;
-    let start: Start = serde_json::from_slice(&payload).map_err(|_| cut())?;
+    let (start, mut payload) = (read_start(input)?, Vec::new());
     let fits = start.bytes <= bytes_max;
     let mut builder = Builder::keeping(if fits {
         1.0
@@ -119,29 +111,74 @@ pub(crate) fn read(input: &mut impl BufRead, bytes_max: u64) -> Result<Root, Dam
     Ok(memory::apply(&root, &[], bytes_max))
 }
 
-/// Applies the batches that follow a table, and gives the length of those that are whole.
+/// Reads a state file: its table, with the batches after it applied.
+pub(super) fn restore(
+    file: &mut (impl BufRead + Seek),
+    bytes_max: u64,
+) -> Result<(Root, Extent), Damage> {
+    let mut root = read(file, bytes_max)?;
+    let extent = replay(file, |standing, changes| {
+        root = Root {
+            acknowledged: standing.clone(),
+            standing,
+            ..memory::apply(&root, changes, bytes_max)
+        };
+    })?;
+    Ok((root, extent))
+}
+
+/// Checks a state file and finds where it stands, without building its table.
+pub(super) fn skim(file: &mut (impl BufRead + Seek)) -> Result<(Standing, Extent), Damage> {
+    let (mut last, mut payload) = (read_start(file)?.standing, Vec::new());
+    while frame::read(file, &mut payload)?.ok_or_else(cut)? != END {}
+    let extent = replay(file, |standing, _| last = standing)?;
+    Ok((last, extent))
+}
+
+fn read_start(input: &mut impl BufRead) -> Result<Start, Damage> {
+    let mut line = Vec::new();
+    input.take(64).read_until(b'\n', &mut line)?;
+    match str::from_utf8(&line)
+        .ok()
+        .and_then(|line| line.strip_prefix(NAME)?.trim_end().parse().ok())
+    {
+        Some(VERSION) => {}
+        Some(version @ 1..) => return Err(Damage::Newer(version)),
+        _ => return Err(Damage::Corrupt("it does not start as carom's state does")),
+    }
+    let mut payload = Vec::new();
+    frame::read(input, &mut payload)?
+        .filter(|&kind| kind == START)
+        .ok_or_else(cut)?;
+    serde_json::from_slice(&payload).map_err(|_| cut())
+}
+
+fn cut() -> Damage {
+    Damage::Corrupt("its table is cut or fails its checksum")
+}
+
+/// Visits the whole batches that follow a table.
 ///
 /// Only the last write can have been cut short, and it was never acknowledged. Damage before a whole
 /// batch is something else, and passing over it could undo a takedown.
-pub(super) fn replay(log: &[u8], root: &mut Root, bytes_max: u64) -> Result<usize, Damage> {
-    let (mut rest, mut payload) = (log, Vec::new());
-    loop {
-        let whole = log.len() - rest.len();
-        match frame::read(&mut rest, &mut payload)? {
-            None if !frame::any_in(&log[whole..]) => return Ok(whole),
-            Some(CHANGES) if let Ok((header, changes)) = Decoder::decode(&payload) => {
-                let standing = Standing(Some(header.position));
-                *root = Root {
-                    acknowledged: standing.clone(),
-                    standing,
-                    ..memory::apply(root, &changes, bytes_max)
-                };
-            }
-            _ => {
-                return Err(Damage::Corrupt(
-                    "a batch of changes before its last fails its checksum",
-                ));
-            }
-        }
+fn replay(
+    file: &mut (impl Read + Seek),
+    mut visit: impl FnMut(Standing, &[Change]),
+) -> Result<Extent, Damage> {
+    let table_end = file.stream_position()?;
+    let (mut end, mut payload) = (table_end, Vec::new());
+    let damaged = || Damage::Corrupt("a batch of changes before its last fails its checksum");
+    while let Some(kind) = frame::read(file, &mut payload)? {
+        let batch = Decoder::decode(&payload).ok().filter(|_| kind == CHANGES);
+        let (header, changes) = batch.ok_or_else(damaged)?;
+        visit(Standing(Some(header.position)), &changes);
+        end += (frame::HEAD_BYTES + payload.len()) as u64;
+    }
+    file.seek(SeekFrom::Start(end))?;
+    payload.clear();
+    file.read_to_end(&mut payload)?;
+    match frame::any_in(&payload) {
+        true => Err(damaged()),
+        false => Ok(Extent { table_end, end }),
     }
 }

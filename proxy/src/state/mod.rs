@@ -6,13 +6,17 @@
 mod frame;
 pub(crate) mod image;
 
+use std::fmt::Display;
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, BufReader, ErrorKind, Read, Seek};
+use std::io::{self, BufReader, ErrorKind, Seek};
 use std::os::unix::fs::{DirBuilderExt, FileExt};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use carom_link::wire::Standing;
+
 use crate::published::Root;
+use image::Extent;
 
 const TABLE: &str = "table";
 const NEW_TABLE: &str = "table.new";
@@ -26,8 +30,8 @@ const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 pub(crate) struct State {
     path: PathBuf,
-    /// Held open for its lock, and to make a rename durable.
-    directory: File,
+    /// Held open for its lock, and to make a rename durable. Nothing is written without it.
+    directory: Option<File>,
     /// `None` while the file may differ from the table in force, so that nothing can be appended to it.
     log: Option<Log>,
 }
@@ -52,49 +56,44 @@ pub enum Damage {
 }
 
 impl State {
-    /// Locks the directory, which it creates if need be. Nothing can be appended until a table has
-    /// been recovered or saved.
-    pub(crate) fn lock(path: &Path) -> Result<Self, Damage> {
-        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-        let (directory, began) = (File::open(path)?, Instant::now());
-        while let Err(error) = directory.try_lock() {
-            match error {
-                TryLockError::WouldBlock if began.elapsed() < LOCK_PATIENCE => {
-                    std::thread::sleep(LOCK_RETRY_INTERVAL)
-                }
-                TryLockError::WouldBlock => return Err(Damage::Locked),
-                TryLockError::Error(error) => return Err(error.into()),
-            }
-        }
-        // Finds out now whether the directory can be written, and clears what a crash left.
-        match File::create(path.join(NEW_TABLE)) {
-            Err(error) if error.kind() == ErrorKind::StorageFull => {}
-            created => created.and_then(|_| fs::remove_file(path.join(NEW_TABLE)))?,
-        }
-        Ok(Self {
+    pub(crate) fn at(path: &Path) -> Self {
+        Self {
             path: path.to_owned(),
-            directory,
+            directory: None,
             log: None,
-        })
+        }
     }
 
-    /// The table that was last saved, if any, within `bytes_max`.
+    /// Locks the directory, and gives the table that was last saved, if any, within `bytes_max`.
     pub(crate) fn recover(&mut self, bytes_max: u64) -> Result<Option<Root>, Damage> {
-        let Some((root, table_end, end)) = read(&self.path, bytes_max)? else {
+        self.lock()?;
+        let Some((root, extent)) = read(&self.path, bytes_max)? else {
+            self.clear_the_way()?;
             return Ok(None);
         };
-        let file = File::options().write(true).open(self.path.join(TABLE))?;
-        file.set_len(end)?;
-        // The last process may have died before its fsync, and this one is about to report that position.
-        file.sync_data()?;
-        self.directory.sync_all()?;
-        self.log = Some(Log::new(file, table_end, end));
+        // A disk that has turned read-only must not keep the table from being served.
+        self.reopen(extent).unwrap_or_else(warn_unwritable);
         Ok(Some(root))
+    }
+
+    /// Locks the directory after a predecessor, and goes on with its file if that stands at `standing`.
+    pub(crate) fn resume(&mut self, standing: &Standing) {
+        let mut resume = || {
+            self.lock()?;
+            if let Some(mut file) = open(&self.path)?
+                && let Ok((saved, extent)) = image::skim(&mut file)
+                && saved == *standing
+            {
+                self.reopen(extent)?;
+            }
+            Ok::<_, Damage>(())
+        };
+        resume().unwrap_or_else(warn_unwritable);
     }
 
     /// Reads the directory as a start would, without locking or changing it.
     pub(crate) fn inspect(path: &Path, bytes_max: u64) -> Result<Option<Root>, Damage> {
-        Ok(read(path, bytes_max)?.map(|(root, ..)| root))
+        Ok(read(path, bytes_max)?.map(|(root, _)| root))
     }
 
     pub(crate) fn can_append(&self) -> bool {
@@ -119,6 +118,7 @@ impl State {
     /// Replaces the file with one that holds `root`.
     pub(crate) fn save(&mut self, root: &Root) -> io::Result<()> {
         self.log = None;
+        self.lock().map_err(io::Error::other)?;
         let file = self.write_beside(root)?;
         self.put_in_place(file)
     }
@@ -134,6 +134,51 @@ impl State {
         self.put_in_place(file)
     }
 
+    /// Creates the directory if need be.
+    fn lock(&mut self) -> Result<(), Damage> {
+        if self.directory.is_some() {
+            return Ok(());
+        }
+        let mut builder = DirBuilder::new();
+        builder.recursive(true).mode(0o700).create(&self.path)?;
+        let (directory, began) = (File::open(&self.path)?, Instant::now());
+        while let Err(error) = directory.try_lock() {
+            match error {
+                TryLockError::WouldBlock if began.elapsed() < LOCK_PATIENCE => {
+                    std::thread::sleep(LOCK_RETRY_INTERVAL)
+                }
+                TryLockError::WouldBlock => return Err(Damage::Locked),
+                TryLockError::Error(error) => return Err(error.into()),
+            }
+        }
+        self.directory = Some(directory);
+        Ok(())
+    }
+
+    /// Finds out now whether the directory can be written, and clears what a crash left.
+    fn clear_the_way(&self) -> io::Result<()> {
+        match File::create(self.path.join(NEW_TABLE)) {
+            Err(error) if error.kind() == ErrorKind::StorageFull => Ok(()),
+            created => created.and_then(|_| fs::remove_file(self.path.join(NEW_TABLE))),
+        }
+    }
+
+    fn reopen(&mut self, extent: Extent) -> io::Result<()> {
+        self.clear_the_way()?;
+        let file = File::options().write(true).open(self.path.join(TABLE))?;
+        file.set_len(extent.end)?;
+        // The last process may have died before its fsync, and this one is about to report that position.
+        file.sync_data()?;
+        self.sync_directory()?;
+        self.log = Some(Log::new(file, extent));
+        Ok(())
+    }
+
+    fn sync_directory(&self) -> io::Result<()> {
+        let directory = self.directory.as_ref();
+        directory.expect("it is locked before a write").sync_all()
+    }
+
     fn write_beside(&self, root: &Root) -> io::Result<File> {
         let path = self.path.join(NEW_TABLE);
         let mut file = File::create(&path)?;
@@ -146,15 +191,21 @@ impl State {
     fn put_in_place(&mut self, mut file: File) -> io::Result<()> {
         self.log = None;
         fs::rename(self.path.join(NEW_TABLE), self.path.join(TABLE))?;
-        self.directory.sync_all()?;
+        self.sync_directory()?;
         let end = file.stream_position()?;
-        self.log = Some(Log::new(file, end, end));
+        self.log = Some(Log::new(
+            file,
+            Extent {
+                table_end: end,
+                end,
+            },
+        ));
         Ok(())
     }
 }
 
 impl Log {
-    fn new(file: File, table_end: u64, end: u64) -> Self {
+    fn new(file: File, Extent { table_end, end }: Extent) -> Self {
         Self {
             file,
             end,
@@ -163,15 +214,21 @@ impl Log {
     }
 }
 
-/// The saved table, where it ends in the file, and where the whole batches after it end.
-fn read(directory: &Path, bytes_max: u64) -> Result<Option<(Root, u64, u64)>, Damage> {
-    let mut file = match File::open(directory.join(TABLE)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        file => BufReader::new(file?),
-    };
-    let mut root = image::read(&mut file, bytes_max)?;
-    let (table_end, mut log) = (file.stream_position()?, Vec::new());
-    file.read_to_end(&mut log)?;
-    let whole = image::replay(&log, &mut root, bytes_max)?;
-    Ok(Some((root, table_end, table_end + whole as u64)))
+fn read(directory: &Path, bytes_max: u64) -> Result<Option<(Root, Extent)>, Damage> {
+    let file = open(directory)?;
+    file.map(|mut file| image::restore(&mut file, bytes_max))
+        .transpose()
+}
+
+fn open(directory: &Path) -> io::Result<Option<BufReader<File>>> {
+    match File::open(directory.join(TABLE)) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        file => Ok(Some(BufReader::new(file?))),
+    }
+}
+
+fn warn_unwritable(error: impl Display) {
+    tracing::error!(
+        "cannot write to --state, so nothing is acknowledged until that is mended: {error}"
+    );
 }

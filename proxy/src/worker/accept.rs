@@ -16,6 +16,7 @@ use socket2::Socket;
 
 use super::dialogue::Next;
 use super::exchange::Exchange;
+use super::listeners::defer_accept;
 use super::{Driver, Listener, Worker, connection};
 use crate::counters::Cause;
 use crate::front::Peer;
@@ -41,6 +42,7 @@ impl Acceptor {
         socket.set_nonblocking(true)?;
         // Accepted sockets inherit this, which saves a system call on each.
         socket.set_tcp_nodelay(true)?;
+        defer_accept(&socket)?;
         let watch = Epoll::new(EpollCreateFlags::EPOLL_CLOEXEC)?;
         watch.add(&socket, EpollEvent::new(EpollFlags::EPOLLIN, 0))?;
         let readiness = TcpListener::from(watch.0.try_clone()?);

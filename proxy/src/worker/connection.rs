@@ -62,6 +62,9 @@ async fn converse(
             // A handshake's writes count against its own deadline.
             if exchange.dialogue.answered {
                 deadline.begin(Wait::Write);
+                if exchange.is_bulky() {
+                    deadline.mark_bulky();
+                }
             }
             let written;
             (written, exchange.output) = stream.write_all(take(&mut exchange.output)).await;
@@ -127,6 +130,7 @@ async fn linger(
 ) -> io::Result<()> {
     shutdown(stream.as_raw_fd(), Shutdown::Write)?;
     deadline.begin(Wait::Linger);
+    exchange.shed_buffers();
     loop {
         exchange.filled = 0;
         if read(stream, exchange).await? == 0 {

@@ -111,6 +111,12 @@ impl Exchange {
         self.input.len().max(plaintext) > INPUT_KEPT
     }
 
+    /// For a connection that will answer nothing more.
+    pub(super) fn shed_buffers(&mut self) {
+        (self.filled, self.tls) = (0, None);
+        self.resize_input(INPUT_BYTES);
+    }
+
     /// Writes what must come before a close that no response has announced.
     pub(super) fn take_leave(&mut self) {
         if let Some(tls) = &mut self.tls {

@@ -49,7 +49,7 @@ fn listen(address: SocketAddr, shared: bool) -> io::Result<Socket> {
     )?;
     socket.set_reuse_address(true)?;
     socket.set_reuse_port(shared)?;
-    // A connection may arrive before a worker has set this.
+    // A connection may arrive before a worker has set these.
     socket.set_tcp_nodelay(true)?;
     defer_accept(&socket)?;
     socket.bind(&address.into())?;
@@ -60,7 +60,7 @@ fn listen(address: SocketAddr, shared: bool) -> io::Result<Socket> {
 /// Has the kernel hold a connection until its first bytes come, or for a second. A click then wakes
 /// the worker once and not twice, and is answered on the spot.
 #[expect(unsafe_code, reason = "neither socket2 nor nix has this option")]
-fn defer_accept(socket: &Socket) -> io::Result<()> {
+pub(super) fn defer_accept(socket: &Socket) -> io::Result<()> {
     let seconds: libc::c_int = 1;
     let (value, length) = (
         (&raw const seconds).cast(),

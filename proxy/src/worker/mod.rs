@@ -33,6 +33,7 @@ use self::lookahead::Lookahead;
 use self::mailbox::Waiting;
 pub(crate) use self::mailbox::{Mailbox, Ticket};
 pub(crate) use self::phase::{Phase, SharedPhase};
+pub(crate) use self::pinning::fills_the_cpus;
 pub(crate) use self::runtime::Driver;
 use self::runtime::Runtime;
 use self::spares::Spares;

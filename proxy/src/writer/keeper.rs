@@ -56,6 +56,10 @@ impl Keeper {
         self.publish(root, None);
     }
 
+    pub(crate) fn acknowledged(&self) -> Standing {
+        self.published.root().acknowledged.clone()
+    }
+
     /// From now on nothing is acknowledged until it is in `state`.
     pub(crate) fn keep_in(&mut self, state: State) {
         self.state = Some(state);
@@ -143,6 +147,14 @@ impl Keeper {
         let root = self.writable()?;
         if root.standing != root.acknowledged {
             return Err(Refusal::Unsaved("the last write failed".into()));
+        }
+        let limit = self.budget.room_beside(&root);
+        if root.table.bytes() > limit {
+            return Err(Refusal::TooBig {
+                what: "the new process's copy of the table",
+                limit,
+                unit: "bytes that --max-memory leaves for it",
+            });
         }
         self.frozen = true;
         Ok(root)

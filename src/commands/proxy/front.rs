@@ -106,8 +106,8 @@ struct PageArgs {
 pub(super) struct LogKeeper(Option<Arc<AccessLog>>);
 
 impl FrontArgs {
-    /// Reads every file that the flags name.
-    pub(super) fn load(&self) -> anyhow::Result<Front> {
+    /// Reads every file that the flags name. With `only_check` it creates none.
+    pub(super) fn load(&self, only_check: bool) -> anyhow::Result<Front> {
         let pages = &self.pages;
         Ok(Front {
             balancers: Balancers {
@@ -123,10 +123,14 @@ impl FrontArgs {
             )?,
             access_log: (self.access_log.as_deref())
                 .map(|path| {
-                    AccessLog::open(path)
-                        .with_context(|| format!("cannot open the access log {}", path.display()))
+                    let opened = match only_check {
+                        true => AccessLog::check(path).map(|()| None),
+                        false => AccessLog::open(path).map(Some),
+                    };
+                    opened.with_context(|| format!("cannot open the access log {}", path.display()))
                 })
-                .transpose()?,
+                .transpose()?
+                .flatten(),
         })
     }
 }

@@ -1,0 +1,26 @@
+//! CPU for a full handshake and a redirect.
+
+use crate::Bench;
+use crate::load::{self, HANDSHAKE};
+use crate::report::{Report, Target, median, row, spread};
+use crate::server::{Kind, Server};
+
+/// Beside a handshake, the size of the table does not show.
+const LINKS: u64 = 10_000;
+
+pub(super) fn run(bench: &Bench, report: &mut Report) {
+    let kinds = [Kind::Carom, Kind::Nginx];
+    let [carom, nginx] = bench.interleave(&kinds, |&kind, seed| {
+        let server = Server::start_tls(bench, kind, LINKS);
+        load::cpu(&server, HANDSHAKE, bench.options.seconds, seed)
+    });
+    report.table(
+        &["CPU a redirect, µs", "carom", &Kind::Nginx.version()],
+        [row(HANDSHAKE.0, [carom.clone(), nginx.clone()].map(spread))],
+    );
+    report.judge(
+        "nginx ÷ carom",
+        median(nginx) / median(carom),
+        Target::AtLeast(1.8),
+    );
+}
