@@ -54,7 +54,7 @@ fn a_reload_is_all_or_nothing_and_sessions_outlive_it() {
 fn an_expired_certificate_does_not_replace_a_valid_one() {
     let ca = Ca::new();
     let valid = ca.issue("a", "a.example");
-    let proxy = serving(&[&valid]);
+    let mut proxy = serving(&[&valid]);
     ca.issue_until("a", "a.example", 2001);
     proxy.signal(Signal::SIGHUP);
     assert!(

@@ -182,7 +182,9 @@ fn the_new_process_appends_to_the_old_one_s_state_and_outlives_its_loss() {
     fs::write(&state, "").unwrap();
     kill(second.0, Signal::SIGUSR2).unwrap();
     let _third = Successor::of(&proxy, 2);
-    proxy.wait_for_log("cannot write to --state");
+    eventually("it says so", || {
+        proxy.log().contains("cannot write to --state")
+    });
     proxy.post_changes(takedown(2)).expect(507);
     fs::remove_file(&state).unwrap();
     proxy.post_changes(takedown(2)).expect(200);
@@ -191,7 +193,7 @@ fn the_new_process_appends_to_the_old_one_s_state_and_outlives_its_loss() {
 
 #[test]
 fn an_upgrade_with_no_memory_for_a_second_table_is_refused() {
-    let proxy = Proxy::start(&["--max-memory", "64KiB"]);
+    let mut proxy = Proxy::start(&["--max-memory", "64KiB"]);
     proxy.put_snapshot(snapshot(&numbered(300))).expect(200);
     proxy.signal(Signal::SIGUSR2);
     proxy.wait_for_log("the new process's copy of the table is over the limit");
