@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::{LinkRef, Status, Timestamp};
+use crate::{LinkRef, Request, Status, Timestamp, pattern};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Verdict {
@@ -12,6 +12,8 @@ pub enum Verdict {
     Disabled,
     NotYetValid,
     Expired,
+    /// What the pattern captured would lead to another host.
+    Unsafe,
 }
 
 impl Verdict {
@@ -20,7 +22,7 @@ impl Verdict {
         match self {
             Self::Redirect(status) => status.code(),
             Self::Gone | Self::Disabled => 410,
-            Self::NotYetValid | Self::Expired => 404,
+            Self::NotYetValid | Self::Expired | Self::Unsafe => 404,
         }
     }
 }
@@ -42,23 +44,52 @@ impl LinkRef<'_> {
         }
     }
 
-    /// Appends the target, with the visitor's `query` before the fragment if the link forwards it.
+    /// The verdict for a request that the link matches.
     #[inline]
-    pub fn write_location(&self, query: &[u8], out: &mut Vec<u8>) {
-        if !self.options.forward_query || query.is_empty() {
-            return out.extend_from_slice(self.target);
+    pub fn verdict_for(&self, request: &Request<'_>, now: Timestamp) -> Verdict {
+        match self.verdict(now) {
+            Verdict::Redirect(_) if self.key.is_pattern && !self.fills_safely(request) => {
+                Verdict::Unsafe
+            }
+            verdict => verdict,
         }
-        let (base, fragment) = self
-            .target
-            .split_at(memchr::memchr(b'#', self.target).unwrap_or(self.target.len()));
-        out.extend_from_slice(base);
+    }
+
+    fn fills_safely(&self, request: &Request<'_>) -> bool {
+        let (mut start, mut length) = ([0; 2], 0);
+        let filled = pattern::fill(self, request, |piece| {
+            for &byte in piece.iter().take(start.len() - length) {
+                start[length] = byte;
+                length += 1;
+            }
+        });
+        filled && !matches!(&start, b"//" | b"/\\")
+    }
+
+    /// Appends the target of a redirect: with a pattern's captures, and with the visitor's query before
+    /// the fragment if the link forwards it.
+    #[inline]
+    pub fn write_location(&self, request: &Request<'_>, out: &mut Vec<u8>) {
+        let (start, query) = (out.len(), request.query());
+        match self.key.is_pattern {
+            true => drop(pattern::fill(self, request, |piece| {
+                out.extend_from_slice(piece)
+            })),
+            false => out.extend_from_slice(self.target),
+        }
+        if !self.options.forward_query || query.is_empty() {
+            return;
+        }
+        let end = out.len();
+        let fragment = memchr::memchr(b'#', &out[start..]).map_or(end, |at| start + at);
+        let base = &out[start..fragment];
         match memchr::memchr(b'?', base) {
             None => out.push(b'?'),
             Some(at) if at + 1 == base.len() || base.ends_with(b"&") => {}
             Some(_) => out.push(b'&'),
         }
         out.extend_from_slice(query);
-        out.extend_from_slice(fragment);
+        out[fragment..].rotate_left(end - fragment);
     }
 
     /// Appends the `Cache-Control` of a redirect. No cache may use the answer past the link's expiry.
@@ -111,7 +142,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::Link;
+    use crate::{Link, RequestBuffer};
 
     fn link(mut fields: Value) -> Link {
         fields["path"] = "/a".into();
@@ -167,12 +198,22 @@ mod tests {
         ] {
             let link = link(json!({"target": target, "forward_query": true}));
             assert_eq!(
-                written(|out| link.view().write_location(query.as_bytes(), out)),
+                written(|out| link.view().write_location(
+                    &RequestBuffer::default()
+                        .request(b"", b"/a", query.as_bytes())
+                        .unwrap(),
+                    out
+                )),
                 location
             );
         }
         assert_eq!(
-            written(|out| link(json!({})).view().write_location(b"a=1", out)),
+            written(|out| link(json!({})).view().write_location(
+                &RequestBuffer::default()
+                    .request(b"", b"/a", b"a=1")
+                    .unwrap(),
+                out
+            )),
             "/b"
         );
     }

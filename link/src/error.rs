@@ -15,6 +15,12 @@ pub enum Invalid {
     PathNotAbsolute(Quoted),
     #[error("path {0} holds ? or #; put a query in if_query, or write %3F or %23")]
     PathWithQuery(Quoted),
+    #[error("pattern {0} {1}")]
+    Pattern(Quoted, &'static str),
+    #[error("a link has either a path or a pattern, not both")]
+    PathAndPattern,
+    #[error("rank orders patterns, and this link has a path; remove the rank")]
+    RankWithoutPattern,
     #[error("{0} {1} holds a control character, such as a line break or a tab")]
     Control(&'static str, Quoted),
     #[error("path and if_query take {0} bytes once encoded; the limit is {SOURCE_MAX}")]

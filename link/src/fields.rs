@@ -6,6 +6,7 @@ use std::ops::Not;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::link::ascii;
+use crate::pattern;
 use crate::{
     Change, Host, IfQuery, Invalid, Key, KeyRef, Link, LinkRef, Options, Path, Status, Target, Time,
 };
@@ -20,6 +21,10 @@ pub struct Fields<'a> {
     pub host: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub path: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_query: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Not::not", deserialize_with = "flag")]
@@ -48,11 +53,18 @@ pub struct Fields<'a> {
 
 impl Fields<'_> {
     pub fn to_key(&self) -> Result<Key, Invalid> {
-        Key::new(
-            given(&self.host).map(Host::parse).transpose()?,
-            Path::parse(given(&self.path).ok_or(Invalid::Missing("path"))?)?,
-            given(&self.if_query).map(IfQuery::parse).transpose()?,
-        )
+        let (path, is_pattern) = match (given(&self.path), given(&self.pattern)) {
+            (Some(path), None) => (Path::parse(path)?, false),
+            (None, Some(text)) => (pattern::parse(text)?, true),
+            (Some(_), Some(_)) => return Err(Invalid::PathAndPattern),
+            (None, None) => return Err(Invalid::Missing("path")),
+        };
+        let host = given(&self.host).map(Host::parse).transpose()?;
+        let if_query = given(&self.if_query).map(IfQuery::parse).transpose()?;
+        Ok(Key {
+            is_pattern,
+            ..Key::new(host, path, if_query)?
+        })
     }
 
     pub fn to_link(&self) -> Result<Link, Invalid> {
@@ -67,6 +79,13 @@ impl Fields<'_> {
             (None, status) if status == Status::Gone || options.disabled => None,
             (None, _) => return Err(Invalid::Missing("target")),
         };
+        match &target {
+            Some(target) if key.is_pattern => {
+                pattern::check_target(key.path.as_str(), target.as_str())?
+            }
+            _ if options.rank != 0 && !key.is_pattern => return Err(Invalid::RankWithoutPattern),
+            _ => {}
+        }
         Ok(Link {
             key,
             target,
@@ -93,6 +112,7 @@ impl Fields<'_> {
             return Err(Invalid::EmptyWindow);
         }
         Ok(Options {
+            rank: self.rank.unwrap_or(0),
             status: self
                 .status
                 .map(Status::from_code)
@@ -114,7 +134,8 @@ impl<'a> From<KeyRef<'a>> for Fields<'a> {
     fn from(key: KeyRef<'a>) -> Self {
         Self {
             host: text(key.host),
-            path: text(key.path),
+            path: text(key.path).filter(|_| !key.is_pattern),
+            pattern: text(key.path).filter(|_| key.is_pattern),
             if_query: text(key.if_query),
             ..Self::default()
         }
@@ -130,6 +151,7 @@ impl<'a> From<LinkRef<'a>> for Fields<'a> {
         }: LinkRef<'a>,
     ) -> Self {
         Self {
+            rank: (options.rank != 0).then_some(options.rank),
             ignore_case: options.ignore_case,
             target: text(target),
             status: (options.status != Status::default()).then(|| options.status.code()),

@@ -8,6 +8,7 @@ mod fields;
 mod host;
 mod link;
 mod path;
+mod pattern;
 mod query;
 mod request;
 mod resolve;
@@ -23,6 +24,9 @@ pub use fields::Fields;
 pub use host::{HOST_MAX, Host, is_authority};
 pub use link::{Change, Key, KeyRef, Link, LinkRef, Options, SOURCE_MAX, Status};
 pub use path::{Family, Path};
+pub use pattern::{
+    PATTERN_SEGMENTS_MAX, Segment, TARGET_CAPTURES_MAX, path_segments, pattern_segments,
+};
 pub use query::{
     IF_QUERY_PARAMETERS_MAX, IfQuery, PARAMETERS_MAX, Parameter, canonical_parameters, parameters,
 };

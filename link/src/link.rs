@@ -11,6 +11,7 @@ pub struct Key {
     pub(crate) host: Option<Host>,
     pub(crate) path: Path,
     pub(crate) if_query: Option<IfQuery>,
+    pub(crate) is_pattern: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -24,6 +25,8 @@ pub struct Link {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     pub status: Status,
+    /// Among patterns, the lowest answers.
+    pub rank: i32,
     pub ignore_case: bool,
     pub forward_query: bool,
     pub disabled: bool,
@@ -57,6 +60,7 @@ pub struct KeyRef<'a> {
     pub(crate) host: &'a [u8],
     pub(crate) path: &'a [u8],
     pub(crate) if_query: &'a [u8],
+    pub(crate) is_pattern: bool,
 }
 
 /// A [`Link`] wherever it is stored. An absent target is empty.
@@ -74,6 +78,7 @@ impl Key {
                 host,
                 path,
                 if_query,
+                is_pattern: false,
             }),
             length => Err(Invalid::SourceTooLong(length)),
         }
@@ -83,6 +88,11 @@ impl Key {
         self.host.as_ref()
     }
 
+    pub fn is_pattern(&self) -> bool {
+        self.is_pattern
+    }
+
+    /// The path, or the pattern.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -93,6 +103,7 @@ impl Key {
 
     pub fn view(&self) -> KeyRef<'_> {
         KeyRef {
+            is_pattern: self.is_pattern,
             host: self.host.as_ref().map_or("", Host::as_str).as_bytes(),
             path: self.path.as_str().as_bytes(),
             if_query: self
@@ -154,6 +165,11 @@ impl<'a> KeyRef<'a> {
         self.host
     }
 
+    pub fn is_pattern(&self) -> bool {
+        self.is_pattern
+    }
+
+    /// The path, or the pattern.
     pub fn path(&self) -> &'a [u8] {
         self.path
     }
@@ -164,6 +180,7 @@ impl<'a> KeyRef<'a> {
 
     pub fn to_key(self) -> Key {
         Key {
+            is_pattern: self.is_pattern,
             host: owned(self.host).map(Host),
             path: Path(ascii(self.path).into()),
             if_query: owned(self.if_query).map(IfQuery),
@@ -209,7 +226,12 @@ impl<'a> LinkRef<'a> {
             self.text_bytes(),
             crate::parameters(self.key.if_query).count(),
         );
-        (text + text / 8 + 20 * (1 + parameters + usize::from(has_numbers))) as u64
+        let segments = if self.key.is_pattern {
+            crate::path_segments(self.key.path).count()
+        } else {
+            0
+        };
+        (text + text / 8 + 20 * (1 + parameters + segments + usize::from(has_numbers))) as u64
     }
 
     /// Whether a link that was unpacked from outside the process is within the limits and safe in a header.

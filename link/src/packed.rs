@@ -30,6 +30,8 @@ enum Extra {
     MaxAge,
     EdgeMaxAge,
     StaleWhileRevalidate,
+    /// Every pattern has one, and nothing else does.
+    Rank,
 }
 
 pub fn pack(link: LinkRef<'_>, out: &mut Vec<u8>) {
@@ -45,6 +47,8 @@ pub fn pack(link: LinkRef<'_>, out: &mut Vec<u8>) {
         options.max_age.map(u64::from),
         options.edge_max_age.map(u64::from),
         options.stale_while_revalidate.map(u64::from),
+        key.is_pattern
+            .then_some(options.rank.cast_unsigned().into()),
     ];
     let present = texts
         .iter()
@@ -86,6 +90,7 @@ pub fn unpack(bytes: &[u8]) -> Option<(LinkRef<'_>, &[u8])> {
             host: &[],
             path: rest.text()?,
             if_query: &[],
+            is_pattern: false,
         },
         target: rest.text()?,
         options: Options {
@@ -127,6 +132,10 @@ pub fn unpack(bytes: &[u8]) -> Option<(LinkRef<'_>, &[u8])> {
             if has(extra) {
                 *field = Some(rest.number()?.try_into().ok()?);
             }
+        }
+        if has(Extra::Rank) {
+            (link.key.is_pattern, options.rank) =
+                (true, u32::try_from(rest.number()?).ok()?.cast_signed());
         }
     }
     Some((link, rest.0))
@@ -182,6 +191,7 @@ mod tests {
     fn every_field_survives_and_a_cut_record_is_noticed() {
         for json in [
             r#"{"path":"/a","target":"/b"}"#,
+            r#"{"pattern":"/a/*","rank":-2,"target":"/b"}"#,
             r#"{"path":"/a","status":410,"edge_max_age":0}"#,
             r#"{"host":"*.example","path":"/a","if_query":"id=7","ignore_case":true,"target":"https://example.com/",
                 "status":308,"forward_query":true,"not_before":1,"expires_at":253402300799,"max_age":4294967295,

@@ -82,7 +82,7 @@ impl Hash for Family<'_> {
     }
 }
 
-fn without_last_punctuation(path: &[u8]) -> Option<&[u8]> {
+pub(crate) fn without_last_punctuation(path: &[u8]) -> Option<&[u8]> {
     match path {
         [
             rest @ ..,

@@ -1,7 +1,12 @@
 //! What the matcher knows of a request.
 
+use std::ops::Range;
+
 use crate::link::ascii;
 use crate::{Family, Parameter, host, parameters, path};
+
+/// The most marks of punctuation that are taken off the end of a path.
+const TRIMS_MAX: usize = 8;
 
 /// A request with its host and path spelled as links spell theirs, and its query as it was sent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -9,6 +14,8 @@ pub struct Request<'a> {
     host: &'a [u8],
     path: &'a [u8],
     query: &'a [u8],
+    sent_path: &'a [u8],
+    trims_punctuation: bool,
 }
 
 /// Room for a request's host and path when they need respelling. Reused, it stops allocating.
@@ -31,6 +38,8 @@ impl RequestBuffer {
             host: host::of_authority(authority)?,
             path,
             query,
+            sent_path: path,
+            trims_punctuation: false,
         };
         if request.host.iter().any(u8::is_ascii_uppercase) {
             self.host.clear();
@@ -80,6 +89,52 @@ impl<'a> Request<'a> {
 
     pub fn path(&self) -> &'a [u8] {
         self.path
+    }
+
+    /// The path in the visitor's own spelling, which a pattern's captures keep.
+    pub fn sent_path(&self) -> &'a [u8] {
+        self.sent_path
+    }
+
+    /// Whether a path that finds no link is tried again without its trailing punctuation.
+    #[must_use]
+    pub fn trimming(self, trims_punctuation: bool) -> Self {
+        Self {
+            trims_punctuation,
+            ..self
+        }
+    }
+
+    /// This request and then, if it is trimming, the same with one mark after another taken off.
+    pub fn and_trimmed(&self) -> impl Iterator<Item = Self> + use<'a> {
+        let shorter = |request: &Self| {
+            Some(Self {
+                path: path::without_last_punctuation(request.path)?,
+                ..*request
+            })
+        };
+        std::iter::successors(Some(*self), shorter).take(if self.trims_punctuation {
+            1 + TRIMS_MAX
+        } else {
+            1
+        })
+    }
+
+    /// A part of the path, in the visitor's spelling.
+    pub(crate) fn as_sent(&self, part: Range<usize>) -> &'a [u8] {
+        // In both spellings a byte is either itself or one escape.
+        let step = |text: &[u8], at: usize| match text[at..] {
+            [b'%', high, low, ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => at + 3,
+            _ => at + 1,
+        };
+        let mut ends = (0, 0);
+        let [start, end] = [part.start, part.end].map(|end| {
+            while ends.0 < end {
+                ends = (step(self.path, ends.0), step(self.sent_path, ends.1));
+            }
+            ends.1
+        });
+        &self.sent_path[start..end]
     }
 
     pub fn query(&self) -> &'a [u8] {

@@ -4,18 +4,37 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use crate::{Link, LinkRef, Request, Timestamp, Verdict, host, parameters};
+use crate::{Family, Link, LinkRef, Request, Timestamp, Verdict, host, parameters, pattern};
 
 /// An index of links.
 pub trait Candidates {
-    /// Calls `visit` with every link that may match `request`. Extra links and repeats do no harm.
+    /// Calls `visit` with every link whose path may match `request`. Extras and repeats do no harm.
     fn visit<'a>(&'a self, request: &Request<'_>, visit: impl FnMut(LinkRef<'a>));
+
+    /// The same for patterns.
+    fn visit_patterns<'a>(&'a self, request: &Request<'_>, visit: impl FnMut(LinkRef<'a>));
+
+    /// Whether `visit` misses no link of the family. If it may, no pattern answers, since a pattern
+    /// must not revive a link that was taken down.
+    fn knows(&self, _: Family<'_>) -> bool {
+        true
+    }
 }
 
 /// The rows that a database's indexes gave for one request.
 impl Candidates for [Link] {
     fn visit<'a>(&'a self, _: &Request<'_>, visit: impl FnMut(LinkRef<'a>)) {
-        self.iter().map(Link::view).for_each(visit);
+        self.iter()
+            .map(Link::view)
+            .filter(|link| !link.key.is_pattern)
+            .for_each(visit);
+    }
+
+    fn visit_patterns<'a>(&'a self, _: &Request<'_>, visit: impl FnMut(LinkRef<'a>)) {
+        self.iter()
+            .map(Link::view)
+            .filter(|link| link.key.is_pattern)
+            .for_each(visit);
     }
 }
 
@@ -26,6 +45,9 @@ pub enum Step {
     Exact,
     TrailingSlash,
     IgnoreCase,
+    Pattern,
+    /// By an earlier step, once trailing punctuation was taken off.
+    Punctuation,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,19 +64,52 @@ pub fn resolve<'a>(
     candidates: &'a (impl Candidates + ?Sized),
     now: Timestamp,
 ) -> Option<Found<'a>> {
-    let mut best: Option<(Precedence<'a>, LinkRef<'a>)> = None;
-    candidates.visit(request, |link| {
-        if let Some(precedence) = precedence(link, request)
-            && best.as_ref().is_none_or(|(leader, _)| precedence < *leader)
-        {
-            best = Some((precedence, link));
-        }
-    });
-    best.map(|(precedence, link)| Found {
+    let mut best = Best(None);
+    candidates.visit(request, |link| best.consider(link, request));
+    if best.0.is_none() && candidates.knows(request.family()) {
+        best = beyond_paths(request, candidates);
+    }
+    best.0.map(|(precedence, link)| Found {
         link,
         step: precedence.step,
-        verdict: link.verdict(now),
+        verdict: link.verdict_for(request, now),
     })
+}
+
+#[inline(never)]
+fn beyond_paths<'a>(request: &Request<'_>, candidates: &'a (impl Candidates + ?Sized)) -> Best<'a> {
+    let mut best = Best(None);
+    for (trims, request) in request.and_trimmed().enumerate() {
+        if trims > 0 {
+            candidates.visit(&request, |link| best.consider(link, &request));
+        }
+        if best.0.is_none() {
+            candidates.visit_patterns(&request, |link| best.consider(link, &request));
+        }
+        if let Some((precedence, _)) = &mut best.0 {
+            if trims > 0 {
+                precedence.step = Step::Punctuation;
+            }
+            break;
+        }
+    }
+    best
+}
+
+struct Best<'a>(Option<(Precedence<'a>, LinkRef<'a>)>);
+
+impl<'a> Best<'a> {
+    #[inline]
+    fn consider(&mut self, link: LinkRef<'a>, request: &Request<'_>) {
+        if let Some(precedence) = precedence(link, request)
+            && self
+                .0
+                .as_ref()
+                .is_none_or(|(leader, _)| precedence < *leader)
+        {
+            self.0 = Some((precedence, link));
+        }
+    }
 }
 
 /// Lowest wins, field by field.
@@ -62,6 +117,8 @@ pub fn resolve<'a>(
 struct Precedence<'a> {
     step: Step,
     host: Reverse<usize>,
+    rank: i32,
+    literal_prefix: Reverse<usize>,
     slash_differs: bool,
     parameters: Reverse<usize>,
     /// Settles ties the same way on every machine, whatever order the candidates come in.
@@ -72,7 +129,16 @@ struct Precedence<'a> {
 fn precedence<'a>(link: LinkRef<'a>, request: &Request<'_>) -> Option<Precedence<'a>> {
     let key = link.key;
     let host = host::closeness(key.host, request.host())?;
-    let step = step(key.path, request.path(), link.options.ignore_case)?;
+    let (step, literal_prefix) = match key.is_pattern {
+        true => pattern::matches(
+            key.path,
+            request.path(),
+            link.options.ignore_case,
+            |_, _| {},
+        )
+        .then(|| (Step::Pattern, pattern::literal_prefix(key.path)))?,
+        false => (step(key.path, request.path(), link.options.ignore_case)?, 0),
+    };
     let mut required = 0;
     if !key.if_query.is_empty() {
         for parameter in parameters(key.if_query) {
@@ -83,7 +149,9 @@ fn precedence<'a>(link: LinkRef<'a>, request: &Request<'_>) -> Option<Precedence
     Some(Precedence {
         step,
         host: Reverse(host),
-        slash_differs: key.path.len() != request.path().len(),
+        rank: link.options.rank,
+        literal_prefix: Reverse(literal_prefix),
+        slash_differs: !key.is_pattern && key.path.len() != request.path().len(),
         parameters: Reverse(required),
         spelling: (key.if_query, key.path),
     })
@@ -178,6 +246,30 @@ mod tests {
         assert_eq!(winner(&links, "/p?id=8&id=%37"), Some(1));
         assert_eq!(winner(&links, "/p?q=red+shoes&x&id=7"), Some(2));
         assert_eq!(winner(&links[1..], "/p?id=77"), None);
+    }
+
+    #[test]
+    fn patterns_come_after_paths_by_host_then_rank_then_literal_prefix() {
+        let links = [
+            json!({"path": "/a/b/", "ignore_case": true}),
+            json!({"pattern": "/*", "host": "s.example", "rank": 9}),
+            json!({"pattern": "/:any/first", "rank": -1}),
+            json!({"pattern": "/a/*"}),
+            json!({"pattern": "/a/c*"}),
+            json!({"pattern": "/a"}),
+        ];
+        let urls = [
+            "http://s.example/A/b",
+            "http://s.example/a/first",
+            "/a/first/",
+            "/a/d",
+            "/a/cd",
+            "/a/",
+        ];
+        assert_eq!(
+            urls.map(|url| winner(&links, url)),
+            [0, 1, 2, 3, 4, 5].map(Some)
+        );
     }
 
     #[test]

@@ -8,6 +8,7 @@ use carom_link::{LinkRef, packed};
 use crate::Table;
 use crate::census::Census;
 use crate::hash::{Hasher, Place};
+use crate::index::Index;
 use crate::record::Record;
 use crate::shard;
 use crate::trie::Node;
@@ -18,7 +19,8 @@ const CHUNK_BYTES: usize = 32 * 1024;
 
 /// Of two links with one identity, the later stays.
 pub struct Builder {
-    hasher: Hasher,
+    /// Has the patterns so far. They are few, and share signposts across buckets.
+    table: Table,
     buckets: Vec<Bucket>,
     record: Vec<u8>,
     /// A family whose half of the hash is above this is left out.
@@ -37,10 +39,10 @@ impl Default for Builder {
 }
 
 impl Builder {
-    /// A builder that keeps about this share of the families, each whole.
+    /// A builder that keeps about this share of the families, each whole, and every pattern.
     pub fn keeping(share: f64) -> Self {
         Self {
-            hasher: Hasher::default(),
+            table: Table::default(),
             buckets: (0..BUCKETS).map(|_| Bucket::default()).collect(),
             record: Vec::new(),
             last_family: (share * f64::from(u32::MAX)) as u32,
@@ -50,11 +52,14 @@ impl Builder {
 
     /// The sum of the footprints of the links so far.
     pub fn bytes(&self) -> u64 {
-        self.bytes
+        self.bytes + self.table.bytes()
     }
 
     pub fn push(&mut self, link: LinkRef<'_>) {
-        let place = self.hasher.link(link.key());
+        if link.key().is_pattern() {
+            return self.table.edit().set(link.key(), Some(link));
+        }
+        let place = self.table.hasher.link(link.key());
         if place.family_half() > self.last_family {
             return;
         }
@@ -71,7 +76,9 @@ impl Builder {
     /// Calls `pause` between steps, each a 256th of the work.
     pub fn finish_pausing(self, mut pause: impl FnMut()) -> Table {
         let Self {
-            hasher,
+            table: Table {
+                hasher, patterns, ..
+            },
             buckets,
             record: mut scratch,
             ..
@@ -86,9 +93,9 @@ impl Builder {
             Node::branch(std::array::from_fn(|_| next()))
         }));
         Table {
-            root,
+            paths: Index { root, census },
+            patterns,
             hasher,
-            census,
         }
     }
 }

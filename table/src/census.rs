@@ -8,6 +8,8 @@ pub(crate) struct Census {
     pub(crate) exact_host: usize,
     pub(crate) wildcard_host: usize,
     pub(crate) bytes: u64,
+    /// A bit for each length that the text before a pattern's star has ever had.
+    pub(crate) stub_lengths: u64,
 }
 
 impl Census {
@@ -18,6 +20,9 @@ impl Census {
     pub(crate) fn add(&mut self, link: LinkRef<'_>) {
         *self.count_of(link.key()) += 1;
         self.bytes += link.footprint();
+        if link.key().is_pattern() {
+            self.stub_lengths |= crate::patterns::stub_length_bit(link.key().path());
+        }
     }
 
     pub(crate) fn remove(&mut self, link: LinkRef<'_>) {

@@ -3,7 +3,7 @@
 use carom_link::{Change, Family, Key, KeyRef, LinkRef};
 
 use crate::Table;
-use crate::hash::Place;
+use crate::index::Index;
 use crate::record::Record;
 use crate::trie::Edit;
 
@@ -45,10 +45,12 @@ impl Editor<'_> {
         }
     }
 
-    /// Removes every link of one family, whichever comes first by hash.
-    pub fn drop_a_family(&mut self) {
+    /// Removes every link of one family, whichever comes first by hash. False if none is left.
+    pub fn drop_a_family(&mut self) -> bool {
         let first = self
             .table
+            .paths
+            .root
             .links()
             .next()
             .map(|link| Family::of(link.key().path()));
@@ -57,58 +59,67 @@ impl Editor<'_> {
             .flat_map(|family| self.table.members(family));
         let keys: Vec<Key> = members.map(|link| link.key().to_key()).collect();
         keys.iter().for_each(|key| self.set(key.view(), None));
+        !keys.is_empty()
     }
 
-    fn set(&mut self, key: KeyRef<'_>, link: Option<LinkRef<'_>>) {
-        let (old, mut census) = (self.table.get(key), self.table.census);
+    pub(crate) fn set(&mut self, key: KeyRef<'_>, link: Option<LinkRef<'_>>) {
+        let old = self.table.get(key);
         if old == link {
             return;
         }
+        let growth = i32::from(link.is_some()) - i32::from(old.is_some());
+        let mut census = if key.is_pattern() {
+            self.table.patterns.census
+        } else {
+            self.table.paths.census
+        };
         old.into_iter().for_each(|old| census.remove(old));
         link.into_iter().for_each(|link| census.add(link));
-        let growth = i32::from(link.is_some()) - i32::from(old.is_some());
-        self.table.census = census;
-        let place = self.table.hasher.clone().walk(key, |place| {
+
+        let Table {
+            paths,
+            patterns,
+            hasher,
+        } = self.table;
+        let index = if key.is_pattern() { patterns } else { paths };
+        index.census = census;
+        let mut replace = |index: &mut Index,
+                           place,
+                           is_old: &dyn Fn(Record<'_>) -> bool,
+                           new: Option<Record<'_>>| {
+            self.record.clear();
+            new.iter().for_each(|record| record.write(&mut self.record));
+            index.root.edit(
+                0,
+                Edit {
+                    hasher,
+                    place,
+                    is_old,
+                    new: &self.record,
+                    scratch: &mut self.shard,
+                },
+            );
+        };
+        let place = hasher.walk(key, |place| {
             if growth != 0 {
-                let links_beyond = self.table.links_beyond(place).strict_add_signed(growth);
+                let links_beyond = index.links_beyond(place).strict_add_signed(growth);
                 let signpost = (links_beyond > 0).then_some(Record::Signpost {
                     place,
                     links_beyond,
                 });
-                self.replace(
+                replace(
+                    index,
                     place,
-                    |old| matches!(old, Record::Signpost { place: at, .. } if at == place),
+                    &|old| matches!(old, Record::Signpost { place: at, .. } if at == place),
                     signpost,
                 );
             }
         });
-        self.replace(
+        replace(
+            index,
             place,
-            |old| old.link().is_some_and(|old| old.key() == key),
+            &|old| old.link().is_some_and(|old| old.key() == key),
             link.map(Record::Link),
-        );
-    }
-
-    fn replace(
-        &mut self,
-        place: Place,
-        is_old: impl Fn(Record<'_>) -> bool,
-        new: Option<Record<'_>>,
-    ) {
-        self.record.clear();
-        if let Some(record) = new {
-            record.write(&mut self.record);
-        }
-        let Table { root, hasher, .. } = self.table;
-        root.edit(
-            0,
-            Edit {
-                hasher,
-                place,
-                is_old,
-                new: &self.record,
-                scratch: &mut self.shard,
-            },
         );
     }
 }

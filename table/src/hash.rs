@@ -6,6 +6,8 @@
 
 use carom_link::{Family, KeyRef, Parameter, parameters};
 
+use crate::patterns::{self, Way};
+
 /// A place in the trie.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Place(pub(crate) u64);
@@ -15,6 +17,8 @@ pub(crate) struct Place(pub(crate) u64);
 pub(crate) struct Hasher(ahash::RandomState);
 
 impl Place {
+    /// The junction at which every pattern starts.
+    pub(crate) const START: Self = Self(0);
     /// The depth at which a place has no bits left to split by.
     pub(crate) const DEPTH_MAX: u32 = 16;
     /// The depth down to which all of a family's links go the same way.
@@ -27,6 +31,11 @@ impl Place {
 
     pub(crate) fn family_half(self) -> u32 {
         (self.0 >> 32) as u32
+    }
+
+    /// The place of a junction's signpost for one way on.
+    pub(crate) fn signpost(self, way: Way) -> Self {
+        self.with_lower_half(way as u64 + 1)
     }
 
     /// Tells neighbours in a shard apart, whichever half they differ in.
@@ -48,6 +57,15 @@ impl Hasher {
         Place(self.0.hash_one(family) << 32)
     }
 
+    /// Hashing the text as a family folds its case.
+    pub(crate) fn next_junction(&self, junction: Place, way: Way, text: &[u8]) -> Place {
+        Place(
+            self.0
+                .hash_one((junction.0, way as u8, text.len(), Family::of(text)))
+                << 32,
+        )
+    }
+
     /// `host` is an exact name, or what follows a wildcard's `*`.
     #[inline]
     pub(crate) fn on_host(&self, family: Place, host: &[u8]) -> Place {
@@ -62,9 +80,12 @@ impl Hasher {
         place.with_lower_half(self.0.hash_one((place.0, parameter)))
     }
 
-    /// A link's place. On the way `signpost` gets the place of each proper prefix of its `if_query`.
+    /// A link's place. On the way `signpost` gets the place of each signpost that leads to it.
     pub(crate) fn walk(&self, key: KeyRef<'_>, mut signpost: impl FnMut(Place)) -> Place {
-        let mut place = self.family(Family::of(key.path()));
+        let mut place = match key.is_pattern() {
+            true => patterns::walk(self, key.path(), &mut signpost),
+            false => self.family(Family::of(key.path())),
+        };
         if let host @ [_, ..] = key.host() {
             place = self.on_host(place, host.strip_prefix(b"*").unwrap_or(host));
         }

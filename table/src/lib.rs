@@ -8,6 +8,8 @@ mod builder;
 mod census;
 mod editor;
 mod hash;
+mod index;
+mod patterns;
 mod record;
 mod shard;
 mod table;

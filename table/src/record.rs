@@ -1,6 +1,6 @@
 //! What a shard holds: packed links, and signposts.
 //!
-//! A signpost at a place says that some link's `if_query` continues from there. A lookup follows the
+//! A signpost at a place says that some link's `if_query`, or some pattern, continues from there. A lookup follows the
 //! request's parameters only from signpost to signpost, so it never scans the links of a path.
 
 use carom_link::LinkRef;

@@ -1,25 +1,22 @@
 //! Looking links up.
 
-use carom_link::{
-    Candidates, Family, IF_QUERY_PARAMETERS_MAX, KeyRef, LinkRef, PARAMETERS_MAX, Request,
-};
+use carom_link::{Candidates, Family, KeyRef, LinkRef, Request};
 
-use crate::census::Census;
 use crate::hash::{Hasher, Place};
+use crate::index::Index;
 use crate::record::Record;
-use crate::trie::Node;
 
 /// A set of links. A clone is cheap and shares all of its memory.
 #[derive(Debug, Clone, Default)]
 pub struct Table {
-    pub(crate) root: Node,
+    pub(crate) paths: Index,
+    pub(crate) patterns: Index,
     pub(crate) hasher: Hasher,
-    pub(crate) census: Census,
 }
 
 impl Table {
     pub fn len(&self) -> usize {
-        self.census.links()
+        self.paths.census.links() + self.patterns.census.links()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -28,25 +25,22 @@ impl Table {
 
     /// The sum of the links' footprints.
     pub fn bytes(&self) -> u64 {
-        self.census.bytes
+        self.paths.census.bytes + self.patterns.census.bytes
     }
 
-    /// Whether the table has any link of the family, on any host.
+    /// Whether the table has any link of the family, on any host. Patterns belong to no family.
     pub fn holds(&self, family: Family<'_>) -> bool {
         self.members(family).next().is_some()
     }
 
-    pub(crate) fn members<'a>(&'a self, family: Family<'a>) -> impl Iterator<Item = LinkRef<'a>> {
-        let subtree = self
-            .root
-            .descend(self.hasher.family(family), Place::FAMILY_DEPTH);
-        subtree
-            .links()
-            .filter(move |link| Family::of(link.key().path()) == family)
-    }
-
     pub fn get(&self, key: KeyRef<'_>) -> Option<LinkRef<'_>> {
-        self.root
+        let index = if key.is_pattern() {
+            &self.patterns
+        } else {
+            &self.paths
+        };
+        index
+            .root
             .records_at(self.hasher.link(key))
             .filter_map(Record::link)
             .find(|link| link.key() == key)
@@ -54,101 +48,51 @@ impl Table {
 
     /// Every link, in no useful order.
     pub fn links(&self) -> impl Iterator<Item = LinkRef<'_>> {
-        self.root.links()
+        self.patterns.root.links().chain(self.paths.root.links())
     }
 
     /// Whether another query could make another link answer at this host and path.
     pub fn depends_on_query(&self, request: &Request<'_>) -> bool {
-        let mut depends = false;
-        self.for_each_start(request, |place| depends |= self.links_beyond(place) > 0);
+        let hasher = &self.hasher;
+        let mut depends =
+            self.paths
+                .depends_on_query(hasher, hasher.family(request.family()), request);
+        for request in request.and_trimmed() {
+            self.patterns
+                .for_each_junction(hasher, request.path(), |junction| {
+                    depends |= self.patterns.depends_on_query(hasher, junction, &request);
+                });
+        }
         depends
     }
 
-    pub(crate) fn links_beyond(&self, place: Place) -> u32 {
-        let count = self.root.records_at(place).find_map(|record| match record {
-            Record::Signpost {
-                place: at,
-                links_beyond,
-            } if at == place => Some(links_beyond),
-            _ => None,
-        });
-        count.unwrap_or(0)
-    }
-
-    /// The places of the request's family on each host that covers it.
-    #[inline]
-    fn for_each_start(&self, request: &Request<'_>, mut start: impl FnMut(Place)) {
-        let family = self.hasher.family(request.family());
-        if self.census.any_host > 0 {
-            start(family);
-        }
-        if self.census.exact_host > 0 {
-            start(self.hasher.on_host(family, request.host()));
-        }
-        if self.census.wildcard_host > 0 {
-            request
-                .wildcard_suffixes()
-                .for_each(|suffix| start(self.hasher.on_host(family, suffix)));
-        }
-    }
-
-    /// Visits the links at `place`, and says whether a signpost stands there.
-    #[inline]
-    fn visit_place<'a>(&'a self, place: Place, visit: &mut impl FnMut(LinkRef<'a>)) -> bool {
-        let mut continues = false;
-        for record in self.root.records_at(place) {
-            match record {
-                Record::Link(link) => visit(link),
-                Record::Signpost { place: at, .. } => continues |= at == place,
-            }
-        }
-        continues
-    }
-
-    #[cold]
-    fn visit_by_query<'a>(
-        &'a self,
-        start: Place,
-        request: &Request<'_>,
-        visit: &mut impl FnMut(LinkRef<'a>),
-    ) {
-        // Without repeats, or a request could make the walk take each signpost many times over.
-        let (mut distinct, mut count) = ([0; PARAMETERS_MAX], 0);
-        for hash in request
-            .parameters()
-            .map(|parameter| self.hasher.parameter(parameter))
-        {
-            if !distinct[..count].contains(&hash) {
-                distinct[count] = hash;
-                count += 1;
-            }
-        }
-        self.follow(start, &distinct[..count], IF_QUERY_PARAMETERS_MAX, visit);
-    }
-
-    fn follow<'a>(
-        &'a self,
-        from: Place,
-        parameters: &[u64],
-        steps_left: usize,
-        visit: &mut impl FnMut(LinkRef<'a>),
-    ) {
-        for &parameter in parameters {
-            let place = self.hasher.with_parameter(from, parameter);
-            if self.visit_place(place, visit) && steps_left > 1 {
-                self.follow(place, parameters, steps_left - 1, visit);
-            }
-        }
+    pub(crate) fn members<'a>(&'a self, family: Family<'a>) -> impl Iterator<Item = LinkRef<'a>> {
+        let subtree = self
+            .paths
+            .root
+            .descend(self.hasher.family(family), Place::FAMILY_DEPTH);
+        subtree
+            .links()
+            .filter(move |link| Family::of(link.key().path()) == family)
     }
 }
 
 impl Candidates for Table {
     #[inline]
     fn visit<'a>(&'a self, request: &Request<'_>, mut visit: impl FnMut(LinkRef<'a>)) {
-        self.for_each_start(request, |place| {
-            if self.visit_place(place, &mut visit) {
-                self.visit_by_query(place, request, &mut visit);
-            }
-        });
+        self.paths.visit(
+            &self.hasher,
+            self.hasher.family(request.family()),
+            request,
+            &mut visit,
+        );
+    }
+
+    fn visit_patterns<'a>(&'a self, request: &Request<'_>, mut visit: impl FnMut(LinkRef<'a>)) {
+        self.patterns
+            .for_each_junction(&self.hasher, request.path(), |junction| {
+                self.patterns
+                    .visit(&self.hasher, junction, request, &mut visit);
+            });
     }
 }

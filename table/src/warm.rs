@@ -28,7 +28,7 @@ impl Table {
         for hints in hints.chunks(AT_ONCE) {
             let (mut shards, mut records) = ([None; AT_ONCE], [&[][..]; AT_ONCE]);
             for (shard, hint) in shards.iter_mut().zip(hints) {
-                *shard = Some(self.root.shard_at(hint.0));
+                *shard = Some(self.paths.root.shard_at(hint.0));
             }
             let shards = shards[..hints.len()].iter().flatten();
             touch(shards.clone().map(|shard| shard.bytes()), CACHE_LINE);

@@ -10,6 +10,7 @@ use proptest::test_runner::RngSeed;
 
 const HOSTS: &[&str] = &["", "a.example", "b.a.example", "*.example", "*.a.example"];
 const PATHS: &[&str] = &["/", "/a", "/A", "/a/", "/a.", "/b", "/b/c", "/%C3%BC"];
+const PATTERNS: &[&str] = &["/*", "/a/*", "/A", "/:x", "/:y/c", "/b/:x/", "/a*", "/%C3*"];
 const QUERIES: &[&str] = &[
     "",
     "",
@@ -40,23 +41,29 @@ fn change() -> impl Strategy<Value = Change> {
         .prop_map(|length| format!("/{}", "t".repeat(length)));
     (
         select(HOSTS),
-        select(PATHS),
+        select([PATHS, PATTERNS].concat()).prop_flat_map(|path| (Just(path), -1..2)),
         select(QUERIES),
         target,
         any::<bool>(),
         prop::bool::weighted(0.3),
     )
-        .prop_map(|(host, path, if_query, target, ignore_case, deleted)| {
-            let link = link(path, host, if_query);
-            Fields {
-                target: Some(target.into()),
-                ignore_case,
-                deleted,
-                ..link.view().into()
-            }
-            .to_change()
-            .unwrap()
-        })
+        .prop_map(
+            |(host, (path, rank), if_query, target, ignore_case, deleted)| {
+                let is_pattern = PATTERNS.contains(&path) && (rank != 0 || !PATHS.contains(&path));
+                let link = link(path, host, if_query);
+                Fields {
+                    path: (!is_pattern).then(|| path.into()),
+                    pattern: is_pattern.then(|| path.into()),
+                    rank: is_pattern.then_some(rank),
+                    target: Some(target.into()),
+                    ignore_case,
+                    deleted,
+                    ..link.view().into()
+                }
+                .to_change()
+                .unwrap()
+            },
+        )
 }
 
 fn apply(model: &mut Model, changes: &[Change]) {
@@ -90,7 +97,8 @@ fn assert_agrees(table: &Table, model: &Model) {
             for query in ["", "x=&id=1&id=1", "id=2&utm=1&id=1", "x&a=b%20c&id=%31"] {
                 let request = buffer
                     .request(host.as_bytes(), path.as_bytes(), query.as_bytes())
-                    .unwrap();
+                    .unwrap()
+                    .trimming(true);
                 let found = resolve(&request, table, 0);
                 assert_eq!(
                     found,
@@ -175,4 +183,30 @@ fn thousands_of_links_on_one_path_are_not_scanned() {
     let mut candidates = 0;
     table.visit(&request, |_| candidates += 1);
     assert!((3..10).contains(&candidates), "{candidates} candidates");
+}
+
+#[test]
+fn thousands_of_patterns_are_not_scanned() {
+    let shapes = (0..1500).flat_map(|n| {
+        [
+            format!("/p{n}/*"),
+            format!("/:lang/p{n}/:id"),
+            format!("/docs/p{n}*"),
+        ]
+    });
+    let fields = shapes.map(|pattern| Fields {
+        pattern: Some(pattern.into()),
+        target: Some("/to".into()),
+        ..Fields::default()
+    });
+    let table = build(
+        &fields
+            .map(|fields| fields.to_link().unwrap())
+            .collect::<Vec<_>>(),
+    );
+    let (mut buffer, mut candidates) = (RequestBuffer::default(), 0);
+    table.visit_patterns(&buffer.request(b"", b"/docs/p12/7", b"").unwrap(), |_| {
+        candidates += 1
+    });
+    assert!((3..8).contains(&candidates), "{candidates} candidates");
 }
