@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use crate::{Invalid, LinkRef, Path, Request};
+use crate::{Invalid, KeyRef, LinkRef, Path, Request};
 
 pub const PATTERN_SEGMENTS_MAX: usize = 32;
 /// Each can be as long as a request's path.
@@ -37,6 +37,23 @@ pub fn path_segments(path: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
         .unwrap_or(path)
         .split(|&byte| byte == b'/')
         .skip(1)
+}
+
+impl KeyRef<'_> {
+    /// Appends a path that the link matches: its own, or one made up for its pattern.
+    pub fn write_sample_path(&self, out: &mut Vec<u8>) {
+        if !self.is_pattern || self.path == b"/" {
+            return out.extend_from_slice(self.path);
+        }
+        for segment in pattern_segments(self.path) {
+            let parts: [&[u8]; 3] = match segment {
+                Segment::Literal(literal) => [b"/", literal, b""],
+                Segment::Named(name) => [b"/", b"any-", name],
+                Segment::Rest(stub) => [b"/", stub, b"any/where"],
+            };
+            parts.iter().for_each(|part| out.extend_from_slice(part));
+        }
+    }
 }
 
 pub(crate) fn parse(text: &str) -> Result<Path, Invalid> {

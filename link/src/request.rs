@@ -105,6 +105,10 @@ impl<'a> Request<'a> {
         }
     }
 
+    pub fn is_trimming(&self) -> bool {
+        self.trims_punctuation
+    }
+
     /// This request and then, if it is trimming, the same with one mark after another taken off.
     pub fn and_trimmed(&self) -> impl Iterator<Item = Self> + use<'a> {
         let shorter = |request: &Self| {

@@ -115,7 +115,7 @@ impl<'a> Checker<'a> {
                     [b'*', suffix @ ..] => authority.extend(WILDCARD_LABEL.iter().chain(suffix)),
                     host => authority.extend_from_slice(host),
                 }
-                target.extend_from_slice(link.key().path());
+                link.key().write_sample_path(target);
                 add_query(target, link.key().if_query());
                 if link.options().forward_query {
                     add_query(target, FORWARDED);
@@ -139,11 +139,13 @@ impl<'a> Checker<'a> {
         self.location.clear();
         let (_, path, query) = split_url(&self.target).expect("it starts with a slash");
         let request = self.buffer.request(&self.authority, path, query);
-        let Some(found) = request.and_then(|request| resolve(&request, self.links, now)) else {
+        let Some((request, found)) =
+            request.and_then(|request| Some((request, resolve(&request, self.links, now)?)))
+        else {
             return 404;
         };
         if let Verdict::Redirect(_) = found.verdict {
-            found.link.write_location(query, &mut self.location);
+            found.link.write_location(&request, &mut self.location);
         }
         found.verdict.code()
     }

@@ -1,7 +1,10 @@
 //! The links of a file, packed end to end, with the index that gives `resolve` its candidates.
 
 use ahash::{AHashMap, RandomState};
-use carom_link::{Candidates, Family, LinkRef, Parameter, Request, packed, parameters};
+use carom_link::{
+    Candidates, Family, KeyRef, LinkRef, Parameter, Request, Segment, packed, parameters,
+    pattern_segments,
+};
 
 const NO_LINK: u32 = u32::MAX;
 
@@ -32,7 +35,7 @@ impl Links {
             .chain(key.if_query().is_empty().then_some(None));
         let mut shortest = (usize::MAX, 0);
         for anchor in anchors {
-            let hash = self.hash(key.host(), Family::of(key.path()), anchor);
+            let hash = self.hash(key.host(), Family::of(stem(key)), anchor);
             let twin = self.chain(hash).find(|&at| self.get(at).key() == key);
             if let Some(twin) = twin {
                 self.entries[twin as usize].start = start;
@@ -74,7 +77,44 @@ impl Links {
 
 impl Candidates for Links {
     fn visit<'a>(&'a self, request: &Request<'_>, mut visit: impl FnMut(LinkRef<'a>)) {
-        let family = request.family();
+        self.visit_family(request.family(), request, |link| {
+            if !link.key().is_pattern() {
+                visit(link)
+            }
+        });
+    }
+
+    fn visit_patterns<'a>(&'a self, request: &Request<'_>, mut visit: impl FnMut(LinkRef<'a>)) {
+        let path = request.path();
+        for end in (0..=path.len()).filter(|&end| path.get(end).is_none_or(|&byte| byte == b'/')) {
+            self.visit_family(Family::of(&path[..end]), request, |link| {
+                if link.key().is_pattern() {
+                    visit(link)
+                }
+            });
+        }
+    }
+}
+
+/// A path, or a pattern's leading literal segments.
+fn stem(key: KeyRef<'_>) -> &[u8] {
+    if !key.is_pattern() {
+        return key.path();
+    }
+    let literals = pattern_segments(key.path()).map_while(|segment| match segment {
+        Segment::Literal(literal) => Some(1 + literal.len()),
+        _ => None,
+    });
+    &key.path()[..literals.sum()]
+}
+
+impl Links {
+    fn visit_family<'a>(
+        &'a self,
+        family: Family<'_>,
+        request: &Request<'_>,
+        mut visit: impl FnMut(LinkRef<'a>),
+    ) {
         let mut visit_host = |host| {
             for anchor in request.parameters().map(Some).chain([None]) {
                 (self.chain(self.hash(host, family, anchor))).for_each(|at| visit(self.get(at)));

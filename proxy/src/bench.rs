@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use carom_link::LinkRef;
+use carom_link::{LinkRef, RequestBuffer};
 use carom_table::Table;
 
 use crate::clock::Moment;
@@ -43,8 +43,12 @@ impl Bench {
 
     pub fn render(&mut self, link: &LinkRef<'_>) -> &[u8] {
         self.out.clear();
+        let mut spelling = RequestBuffer::default();
+        let request = spelling
+            .request(b"", link.key().path(), b"")
+            .expect("no host is a valid one");
         self.renderer
-            .start_redirect(link, &[], self.now.seconds(), &mut self.out);
+            .start_redirect(link, &request, self.now.seconds(), &mut self.out);
         self.renderer
             .end(After::KeepAlive, self.now.seconds(), &mut self.out);
         &self.out

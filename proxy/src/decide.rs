@@ -56,7 +56,7 @@ impl Inquiry {
         cache: Option<&Cache>,
         now: Moment,
     ) -> Decision<'a> {
-        match resolve(request, &root.table, now.seconds()) {
+        match resolve(request, root, now.seconds()) {
             Some(found) => Decision::Table(found),
             None => cache
                 .and_then(|cache| self.beyond_table(request, cache, now))

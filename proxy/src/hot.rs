@@ -64,7 +64,7 @@ impl HotLinks {
     /// A link must come twice before it is copied, so a scan of cold links copies nothing.
     #[inline]
     pub(crate) fn slot(&mut self, request: &Request<'_>) -> Option<&mut Copy> {
-        let hash = self.hasher.hash_one((request.host(), request.path()));
+        let hash = self.hasher.hash_one((request.host(), request.sent_path()));
         // The lower half of the hash, scaled to the number of slots without a division.
         let index = (((hash & 0xffff_ffff) * self.claims.len() as u64) >> 32) as usize;
         let (claim, tag) = (self.claims.get_mut(index)?, (hash >> 48) as u16);
@@ -94,7 +94,7 @@ impl Copy {
         let holds = self.generation == generation
             && self.span.contains(&now)
             && &self.bytes[..host_end] == request.host()
-            && &self.bytes[host_end..path_end] == request.path();
+            && &self.bytes[host_end..path_end] == request.sent_path();
         holds.then(|| &self.bytes[path_end..response_end])
     }
 
@@ -106,7 +106,7 @@ impl Copy {
         generation: Generation,
         span: Range<Moment>,
     ) {
-        let parts = [request.host(), request.path(), response];
+        let parts = [request.host(), request.sent_path(), response];
         if parts.iter().map(|part| part.len()).sum::<usize>() > COPY_BYTES {
             return;
         }

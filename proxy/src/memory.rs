@@ -66,7 +66,9 @@ pub(crate) fn apply(root: &Root, changes: &[Change], bytes_max: u64) -> Root {
     let mut root = root.clone();
     let mut editor = root.table.edit();
     for change in changes {
-        if let Change::Put(link) = change {
+        if let Change::Put(link) = change
+            && !link.key().is_pattern()
+        {
             let is_tight = root.full
                 || editor
                     .table()
@@ -80,9 +82,8 @@ pub(crate) fn apply(root: &Root, changes: &[Change], bytes_max: u64) -> Root {
         }
         editor.apply(change);
     }
-    while editor.table().bytes() > bytes_max {
+    while editor.table().bytes() > bytes_max && editor.drop_a_family() {
         root.full = true;
-        editor.drop_a_family();
     }
     root.complete &= !root.full;
     root

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use arc_swap::ArcSwap;
 use carom_link::wire::Standing;
+use carom_link::{Candidates, Family, LinkRef, Request};
 use carom_table::Table;
 use crossbeam::utils::CachePadded;
 
@@ -42,6 +43,21 @@ impl Root {
             complete: true,
             ..Self::default()
         }
+    }
+}
+
+impl Candidates for Root {
+    #[inline]
+    fn visit<'a>(&'a self, request: &Request<'_>, visit: impl FnMut(LinkRef<'a>)) {
+        self.table.visit(request, visit);
+    }
+
+    fn visit_patterns<'a>(&'a self, request: &Request<'_>, visit: impl FnMut(LinkRef<'a>)) {
+        self.table.visit_patterns(request, visit);
+    }
+
+    fn knows(&self, family: Family<'_>) -> bool {
+        self.complete || self.table.holds(family)
     }
 }
 

@@ -28,6 +28,7 @@ pub(crate) struct Responder {
     renderer: Renderer,
     spelling: RequestBuffer,
     counters: Arc<Counters>,
+    trims_punctuation: bool,
     balancers: Balancers,
     has_robots_file: bool,
     access_log: Option<Arc<AccessLog>>,
@@ -55,6 +56,7 @@ impl Responder {
             renderer: Renderer::new(&front.pages),
             spelling: RequestBuffer::default(),
             counters,
+            trims_punctuation: front.trims_punctuation,
             balancers: front.balancers.clone(),
             has_robots_file: front.pages.robots.is_some(),
             access_log: front.access_log.clone(),
@@ -82,6 +84,7 @@ impl Responder {
         let Some(request) = self.spelling.request(head.authority, head.path, head.query) else {
             return self.refuse(Failure::BadRequest, head.method, now, out);
         };
+        let request = request.trimming(self.trims_punctuation);
         let (root, renderer) = (&*self.root, &mut self.renderer);
         let slot = self.hot.slot(&request);
         if let Some(copy) = &slot
@@ -117,10 +120,10 @@ impl Responder {
             .is_err_and(|failure| failure == Failure::NotFound || self.has_robots_file)
             && head.method != Method::Other
             && request.path() == b"/robots.txt";
-        let status = match redirecting(link, head.method, now) {
+        let status = match redirecting(link, &request, head.method, now) {
             Ok(link) => {
                 let start = out.len();
-                renderer.start_redirect(&link, request.query(), now.seconds(), out);
+                renderer.start_redirect(&link, &request, now.seconds(), out);
                 if let Some(copy) = slot
                     && let Some(span) = copy_span(&link, &decision, &request, root, now)
                 {
@@ -197,16 +200,17 @@ fn redirects(method: Method, status: Status) -> bool {
 
 /// The link if it redirects this request, or else the answer that takes its place.
 #[inline]
-fn redirecting(
-    link: Result<LinkRef<'_>, Failure>,
+fn redirecting<'a>(
+    link: Result<LinkRef<'a>, Failure>,
+    request: &Request<'_>,
     method: Method,
     now: Moment,
-) -> Result<LinkRef<'_>, Failure> {
-    let redirect = link.and_then(|link| match link.verdict(now.seconds()) {
+) -> Result<LinkRef<'a>, Failure> {
+    let redirect = link.and_then(|link| match link.verdict_for(request, now.seconds()) {
         Verdict::Redirect(status) if redirects(method, status) => Ok(link),
         Verdict::Redirect(_) => Err(Failure::MethodNotAllowed),
         Verdict::Gone | Verdict::Disabled => Err(Failure::Gone),
-        Verdict::NotYetValid | Verdict::Expired => Err(Failure::NotFound),
+        Verdict::NotYetValid | Verdict::Expired | Verdict::Unsafe => Err(Failure::NotFound),
     });
     match redirect {
         Err(Failure::NotFound | Failure::Gone) if method == Method::Other => {

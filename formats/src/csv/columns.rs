@@ -163,6 +163,8 @@ impl Columns {
             (one, other) => one.or(other),
         };
         Ok(Fields {
+            pattern: None,
+            rank: None,
             host: host.map(Into::into),
             path: Some(source.path),
             if_query: match (source.query, cell(self.if_query)?) {

@@ -51,6 +51,7 @@ pub(super) async fn explain(
                 "url must be an http(s) URL, or a path that starts with /",
             )
         })?;
+    let request = request.trimming(admin.reception.front.trims_punctuation);
     let mut inquiry = Inquiry::default();
     loop {
         let (root, now) = (admin.published.root(), Moment::now());
@@ -107,10 +108,10 @@ impl Explanation {
         request: &Request<'_>,
         now: Moment,
     ) -> Self {
-        let verdict = link.verdict(now.seconds());
+        let verdict = link.verdict_for(request, now.seconds());
         let location = matches!(verdict, Verdict::Redirect(_)).then(|| {
             let mut location = Vec::new();
-            link.write_location(request.query(), &mut location);
+            link.write_location(request, &mut location);
             String::from_utf8_lossy(&location).into_owned()
         });
         let found = match (step, layer) {
@@ -119,6 +120,10 @@ impl Explanation {
                 "is in the table and differs only by a trailing slash"
             }
             (Some(Step::IgnoreCase), _) => "is in the table and ignores case",
+            (Some(Step::Pattern), _) => "is the first pattern of the table that matches",
+            (Some(Step::Punctuation), _) => {
+                "is in the table and matches without the trailing punctuation"
+            }
             (None, Layer::Stale) => "is what the origin last answered, and it cannot be asked now",
             (None, Layer::Cache) => "is what the origin answered a short while ago",
             (None, _) => "is what the origin answers",
@@ -129,6 +134,7 @@ impl Explanation {
             Verdict::Disabled => "it is disabled",
             Verdict::NotYetValid => "its not_before is still to come",
             Verdict::Expired => "it has expired",
+            Verdict::Unsafe => "what it captured would lead to another host",
         };
         let link = link.to_link();
         let reason = format!("{} {found}; {state}", link.key());

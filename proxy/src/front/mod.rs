@@ -26,6 +26,8 @@ pub struct Front {
     pub balancers: Balancers,
     pub limits: Limits,
     pub pages: Pages,
+    /// Whether a path that finds no link is tried again without its trailing punctuation.
+    pub trims_punctuation: bool,
     pub access_log: Option<Arc<AccessLog>>,
 }
 

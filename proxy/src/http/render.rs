@@ -5,7 +5,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use carom_link::{LinkRef, Status, Timestamp};
+use carom_link::{LinkRef, Request, Status, Timestamp};
 
 use super::{After, Method};
 use crate::front::Pages;
@@ -146,7 +146,7 @@ impl Renderer {
     pub(crate) fn start_redirect(
         &self,
         link: &LinkRef<'_>,
-        query: &[u8],
+        request: &Request<'_>,
         now: Timestamp,
         out: &mut Vec<u8>,
     ) {
@@ -158,7 +158,7 @@ impl Renderer {
             Status::PermanentRedirect => b"HTTP/1.1 308 Permanent Redirect\r\nLocation: ",
             Status::Gone => unreachable!("a link that is gone has no redirect for a verdict"),
         });
-        link.write_location(query, out);
+        link.write_location(request, out);
         out.extend_from_slice(b"\r\nCache-Control: ");
         link.write_cache_control(now, out);
         out.extend_from_slice(b"\r\nContent-Length: 0\r\n");

@@ -46,6 +46,7 @@ pub(super) struct Lookup {
     pub(super) id: LookupId,
     pub(super) host: Box<str>,
     pub(super) path: Box<str>,
+    pub(super) trims_punctuation: bool,
     pub(super) query: String,
     pub(super) verbatim_query: String,
     /// The origin must have reached this, or it could undo a change that the table has seen.
@@ -142,6 +143,7 @@ impl<W> Desk<W> {
             id: self.next_id,
             host: question.host.clone(),
             path: question.path.clone(),
+            trims_punctuation: question.trims_punctuation,
             query: Vary::All.relevant_query(&request),
             verbatim_query: Vary::Verbatim.relevant_query(&request),
             position: root.standing.0.clone(),

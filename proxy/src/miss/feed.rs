@@ -12,6 +12,9 @@ pub(super) fn request(get: RequestBuilder, lookup: &Lookup, token: Option<&str>)
         ("path", &lookup.path),
         ("query", &lookup.query),
     ]);
+    if lookup.trims_punctuation {
+        request = request.query(&[("trim", "true")]);
+    }
     if let Some(position) = &lookup.position {
         request = request.query(&[
             ("epoch", &position.epoch),

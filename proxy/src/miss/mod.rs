@@ -31,6 +31,7 @@ pub(crate) struct Question {
     host: Box<str>,
     path: Box<str>,
     query: Box<[u8]>,
+    trims_punctuation: bool,
 }
 
 /// What the origin said.
@@ -61,6 +62,7 @@ impl Question {
             host: request.host_str().into(),
             path: request.path_str().into(),
             query: request.query().into(),
+            trims_punctuation: request.is_trimming(),
         }
     }
 

@@ -221,14 +221,16 @@ impl Keeper {
     fn publish(&mut self, root: Root, changes: Option<&[Change]>) -> Arc<Root> {
         let generation = self.published.root().generation + 1;
         match (&self.cache, changes) {
-            (Some(cache), Some(changes)) => {
+            (Some(cache), Some(changes))
+                if !changes.iter().any(|change| change.key().is_pattern()) =>
+            {
                 for change in changes {
                     cache
                         .voids
                         .void_family(Family::of(change.key().view().path()), generation);
                 }
             }
-            (Some(cache), None) => cache.voids.void_everything(generation),
+            (Some(cache), _) => cache.voids.void_everything(generation),
             (None, _) => {}
         }
         self.release_due |= changes.is_none();

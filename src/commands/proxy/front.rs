@@ -20,6 +20,9 @@ pub(super) struct FrontArgs {
         value_name = "FILE"
     )]
     access_log: Option<PathBuf>,
+    /// Let /guide. and /guide) find /guide, for links that end a sentence
+    #[arg(long, env = "CAROM_TRIM_PUNCTUATION", value_parser = clap::builder::BoolishValueParser::new())]
+    trim_punctuation: bool,
     #[command(flatten)]
     balancers: BalancerArgs,
     #[command(flatten)]
@@ -110,6 +113,7 @@ impl FrontArgs {
     pub(super) fn load(&self, only_check: bool) -> anyhow::Result<Front> {
         let pages = &self.pages;
         Ok(Front {
+            trims_punctuation: self.trim_punctuation,
             balancers: Balancers {
                 proxy_protocol: self.balancers.proxy_protocol.clone(),
                 trusted: self.balancers.trusted_proxy.clone(),
