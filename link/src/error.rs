@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::{IF_QUERY_PARAMETERS_MAX, SOURCE_MAX, TARGET_MAX};
+use crate::{
+    IF_QUERY_PARAMETERS_MAX, SOURCE_MAX, TAG_CHARS_MAX, TAGS_MAX, TARGET_MAX, TITLE_CHARS_MAX,
+};
 
 /// Input that does not make a link. It is always the sender's fault.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -51,6 +53,12 @@ pub enum Invalid {
     EmptyWindow,
     #[error("\"deleted\" belongs in a batch of changes; leave the link out instead")]
     Deleted,
+    #[error("title is longer than {TITLE_CHARS_MAX} characters")]
+    TitleTooLong,
+    #[error("tag {0} holds a comma or a bar, or is longer than {TAG_CHARS_MAX} characters")]
+    Tag(Quoted),
+    #[error("a link has at most {TAGS_MAX} tags")]
+    TooManyTags,
 }
 
 /// A user's text for a message: quoted, escaped and cut short, so that it cannot forge a log line.

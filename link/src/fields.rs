@@ -8,7 +8,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use crate::link::ascii;
 use crate::pattern;
 use crate::{
-    Change, Host, IfQuery, Invalid, Key, KeyRef, Link, LinkRef, Options, Path, Status, Target, Time,
+    About, Change, Host, IfQuery, Invalid, Key, KeyRef, Link, LinkRef, Options, Path, Status,
+    Target, Time,
 };
 
 /// Empty text and `null` both mean that a field is absent.
@@ -27,13 +28,13 @@ pub struct Fields<'a> {
     pub rank: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub if_query: Option<Cow<'a, str>>,
-    #[serde(skip_serializing_if = "Not::not", deserialize_with = "flag")]
+    #[serde(skip_serializing_if = "Not::not", deserialize_with = "or_default")]
     pub ignore_case: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
-    #[serde(skip_serializing_if = "Not::not", deserialize_with = "flag")]
+    #[serde(skip_serializing_if = "Not::not", deserialize_with = "or_default")]
     pub forward_query: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_before: Option<Time>,
@@ -45,13 +46,33 @@ pub struct Fields<'a> {
     pub edge_max_age: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stale_while_revalidate: Option<u32>,
-    #[serde(skip_serializing_if = "Not::not", deserialize_with = "flag")]
+    #[serde(skip_serializing_if = "Not::not", deserialize_with = "or_default")]
     pub disabled: bool,
-    #[serde(skip_serializing_if = "Not::not", deserialize_with = "flag")]
+    #[serde(skip_serializing_if = "Not::not", deserialize_with = "or_default")]
     pub deleted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "or_default")]
+    pub tags: Vec<Cow<'a, str>>,
 }
 
-impl Fields<'_> {
+impl<'a> Fields<'a> {
+    #[must_use]
+    pub fn with_about(self, about: &'a About) -> Self {
+        Self {
+            created_at: about.created_at,
+            title: about.title().map(Into::into),
+            tags: about.tags.iter().map(Into::into).collect(),
+            ..self
+        }
+    }
+
+    pub fn to_about(&self) -> Result<About, Invalid> {
+        About::parse(self.created_at, self.title.as_deref(), &self.tags)
+    }
+
     pub fn to_key(&self) -> Result<Key, Invalid> {
         let (path, is_pattern) = match (given(&self.path), given(&self.pattern)) {
             (Some(path), None) => (Path::parse(path)?, false),
@@ -201,7 +222,9 @@ fn text(bytes: &[u8]) -> Option<Cow<'_, str>> {
     (!bytes.is_empty()).then(|| ascii(bytes).into())
 }
 
-fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    deserializer: D,
+) -> Result<T, D::Error> {
     Option::deserialize(deserializer).map(Option::unwrap_or_default)
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Nothing here has a socket or a clock. A value that exists is valid, so it is safe in a header.
 
+mod about;
 mod answer;
 mod error;
 mod fields;
@@ -18,6 +19,7 @@ mod time;
 pub mod packed;
 pub mod wire;
 
+pub use about::{About, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
 pub use answer::Verdict;
 pub use error::{Invalid, Quoted};
 pub use fields::Fields;

@@ -163,8 +163,6 @@ impl Columns {
             (one, other) => one.or(other),
         };
         Ok(Fields {
-            pattern: None,
-            rank: None,
             host: host.map(Into::into),
             path: Some(source.path),
             if_query: match (source.query, cell(self.if_query)?) {
@@ -184,6 +182,7 @@ impl Columns {
             stale_while_revalidate: seconds("stale_while_revalidate", self.stale_while_revalidate)?,
             disabled: flag("disabled", self.disabled)?,
             deleted: flag("deleted", self.deleted)?,
+            ..Fields::default()
         })
     }
 }
