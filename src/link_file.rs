@@ -2,16 +2,16 @@
 
 use std::fs::File;
 use std::io::{Read, stdin};
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
-use carom_formats::{Defaults, Error, Format, Prefix, Problem};
+use carom_formats::{Defaults, Entry, Error, Format, Prefix, Problem, Reading, Row};
 use carom_link::wire::Header;
-use carom_link::{Host, Link, Status};
+use carom_link::{Change, Host, Link, Status};
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 
-/// The most bad rows that one error lists.
-const LISTED_MAX: usize = 20;
+use crate::listing::Listing;
 
 #[derive(Debug, Clone, clap::Args)]
 #[group(skip)]
@@ -21,8 +21,8 @@ pub(crate) struct LinkFileArgs {
     format: Option<Format>,
     /// Report bad rows and load the rest, instead of loading nothing
     #[arg(long, env = "CAROM_SKIP_INVALID", help_heading = HEADING, value_parser = BoolishValueParser::new())]
-    skip_invalid: bool,
-    /// The status of rows that give none [default: 302]
+    pub(crate) skip_invalid: bool,
+    /// The status of rows that give none [default: the format's own, or 302]
     #[arg(long, env = "CAROM_STATUS", help_heading = HEADING, value_name = "CODE", value_parser = parse_status)]
     status: Option<Status>,
     /// The host of rows that name none [default: any host]
@@ -34,6 +34,9 @@ pub(crate) struct LinkFileArgs {
     /// Make every link of the file match in any letter case
     #[arg(long, env = "CAROM_IGNORE_CASE", help_heading = HEADING, value_parser = BoolishValueParser::new())]
     ignore_case: bool,
+    /// Set by a command that holds no links, so that reading takes no more memory for a longer file.
+    #[arg(skip)]
+    pub(crate) bounded_memory: bool,
 }
 
 const HEADING: &str = "Link file";
@@ -56,44 +59,106 @@ impl LinkFileArgs {
         path: &Path,
         mut each: impl FnMut(Link),
     ) -> anyhow::Result<Option<Header>> {
-        let (name, input) = open(path)?;
-        let locate = |Problem { line, cause }| format!("{name}:{line}: {cause}");
-        let defaults = Defaults {
-            status: self.status,
-            host: self.host.clone(),
-            prefix: self.prefix.clone(),
-            ignore_case: self.ignore_case,
-        };
-        let format = self.format.or_else(|| Format::of_path(path));
-        let (mut bad, mut listed) = (0, Vec::new());
-        let header = carom_formats::read(input, format, &defaults, |row| match row {
-            Ok(link) => each(link),
-            Err(problem) if self.skip_invalid => tracing::warn!("skipped {}", locate(problem)),
-            Err(problem) => {
-                bad += 1;
-                if bad <= LISTED_MAX {
-                    listed.push(locate(problem));
-                }
-            }
+        self.read_rows(path, |row| {
+            each(row.link);
+            Ok(())
         })
-        .map_err(|error| match error {
+    }
+
+    /// As [`Self::read_with_header`], with each link's line, title and tags. An error from `each` ends it.
+    pub(crate) fn read_rows(
+        &self,
+        path: &Path,
+        each: impl FnMut(Row) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Option<Header>> {
+        let (name, input) = open(path)?;
+        self.read_from(&name, input, each)
+    }
+
+    /// As [`Self::read_rows`], for what is not a file here. `name` is for messages, and may tell the format.
+    pub(crate) fn read_from(
+        &self,
+        name: &str,
+        input: impl Read,
+        mut each: impl FnMut(Row) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Option<Header>> {
+        self.read_entries(name, input, &self.reading(name), |entry| match entry {
+            Entry::Link(row) => each(row),
+            _ => Ok(()),
+        })
+    }
+
+    /// Reads a file whose rows may be `deleted`, and whose header may be a batch's.
+    #[allow(dead_code)]
+    pub(crate) fn read_changes(
+        &self,
+        path: &Path,
+        mut each: impl FnMut(Change) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Option<Header>> {
+        let (name, input) = open(path)?;
+        let reading = Reading {
+            changes: true,
+            ..self.reading(&name)
+        };
+        self.read_entries(&name, input, &reading, |entry| match entry {
+            Entry::Link(row) => each(Change::Put(row.link)),
+            Entry::Delete { key, .. } => each(Change::Delete(key)),
+            _ => Ok(()),
+        })
+    }
+
+    pub(crate) fn reading(&self, name: &str) -> Reading {
+        Reading {
+            format: self.format.or_else(|| Format::of_path(Path::new(name))),
+            defaults: Defaults {
+                status: self.status,
+                host: self.host.clone(),
+                prefix: self.prefix.clone(),
+                ignore_case: self.ignore_case,
+            },
+            changes: false,
+            bounded_memory: self.bounded_memory,
+        }
+    }
+
+    /// Deals with the problems, and gives `each` the other entries.
+    fn read_entries(
+        &self,
+        name: &str,
+        input: impl Read,
+        reading: &Reading,
+        mut each: impl FnMut(Entry) -> anyhow::Result<()>,
+    ) -> anyhow::Result<Option<Header>> {
+        let locate = |Problem { line, cause }| format!("{name}:{line}: {cause}");
+        let (mut bad, mut warnings, mut outcome) = (Listing::default(), Listing::default(), Ok(()));
+        let header = carom_formats::read(input, reading, |entry| {
+            match entry {
+                Entry::Bad(problem) if self.skip_invalid => {
+                    tracing::warn!("skipped {}", locate(problem))
+                }
+                Entry::Bad(problem) => bad.push(|| locate(problem)),
+                Entry::Warning(problem) => warnings.push(|| locate(problem)),
+                entry => outcome = each(entry),
+            }
+            match outcome {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(_) => ControlFlow::Break(()),
+            }
+        });
+        warnings.lines().for_each(|line| tracing::warn!("{line}"));
+        outcome?;
+        let header = header.map_err(|error| match error {
             Error::At(problem) => anyhow!(locate(problem)),
             error => anyhow!("{name}: {error}"),
         })?;
-        if bad > LISTED_MAX {
-            listed.push(format!("and {} more", bad - LISTED_MAX));
-        }
-        match bad {
-            0 => Ok(header),
-            1 => bail!(
-                "{}\nNothing was loaded. Mend the row, or give --skip-invalid to load the rest.",
-                listed[0]
-            ),
-            _ => bail!(
-                "{}\nNothing was loaded. Mend the {bad} rows, or give --skip-invalid to load the rest.",
-                listed.join("\n")
-            ),
-        }
+        let rows = match bad.count() {
+            0 => return Ok(header),
+            1 => "row".to_owned(),
+            count => format!("{count} rows"),
+        };
+        bail!(
+            "{bad}\nNothing was loaded. Mend the {rows}, or give --skip-invalid to load the rest."
+        )
     }
 
     /// The flags that give a child process these same settings.
@@ -121,7 +186,7 @@ impl LinkFileArgs {
 }
 
 /// The input, and its name for messages.
-fn open(path: &Path) -> anyhow::Result<(String, Box<dyn Read>)> {
+pub(crate) fn open(path: &Path) -> anyhow::Result<(String, Box<dyn Read>)> {
     if path == Path::new("-") {
         return Ok(("standard input".to_owned(), Box::new(stdin().lock())));
     }
@@ -135,6 +200,6 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
         .map(|name| Format::named(&name).expect("clap admits only the listed names"))
 }
 
-fn parse_status(text: &str) -> anyhow::Result<Status> {
+pub(crate) fn parse_status(text: &str) -> anyhow::Result<Status> {
     Ok(Status::from_code(text.parse()?)?)
 }

@@ -6,7 +6,9 @@ mod cgroup;
 mod commands;
 mod endpoint;
 mod link_file;
+mod listing;
 mod logging;
+mod output;
 mod signals;
 mod tls;
 #[cfg(feature = "origin")]

@@ -12,6 +12,8 @@ pub enum Error {
     NotText,
     #[error("neither the name nor a header tells the format; give --format, such as --format csv")]
     UnknownFormat,
+    #[error("the reader's caller stopped it")]
+    Stopped,
     #[error(transparent)]
     At(#[from] Problem),
 }
@@ -33,9 +35,19 @@ pub enum Cause {
     NotUtf8,
     #[error("{key} has a different answer on line {first}; keep one of the two")]
     Conflict { key: Quoted, first: u64 },
+    #[error("{key} never matches, since line {first} answers first; remove it, or move it up")]
+    Shadowed { key: Quoted, first: u64 },
+    #[error("these columns are ignored: {0}; rename any that should be read")]
+    IgnoredColumns(Quoted),
+    #[error(
+        "creation time {0} has no zone, so it and others like it are taken as UTC; add a zone if that is wrong"
+    )]
+    AssumedUtc(Quoted),
     #[error("the line is not a JSON object; write one link a line, with no array around them")]
     NotAnObject,
-    #[error("this is a batch of changes (its header has \"after\"), not a whole set of links")]
+    #[error(
+        "this is a batch of changes (its header has \"after\"), not a whole set of links; send it with carom push --changes"
+    )]
     Batch,
     #[error("source {0} is a URL, but not http or https")]
     SourceScheme(Quoted),
@@ -52,6 +64,10 @@ pub enum Cause {
          or name every column in a header"
     )]
     ExtraCell(Quoted),
+    #[error(
+        "a {0} export starts with a header, and none was found; export it again, or try --format csv"
+    )]
+    NoHeader(&'static str),
     #[error("the header has two columns named {0}")]
     TwoColumns(Quoted),
     #[error("{0}; if this row is a header, name its columns source and target")]

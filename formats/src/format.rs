@@ -2,21 +2,49 @@
 
 use std::path::Path;
 
+use carom_link::Status;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Jsonl,
     Csv,
     Tsv,
+    Bitly,
+    Shlink,
+    Dub,
+    Yourls,
+    Cloudflare,
+    Netlify,
+    Nginx,
+    Haproxy,
+    Apache,
 }
 
 impl Format {
-    pub const ALL: [Self; 3] = [Self::Jsonl, Self::Csv, Self::Tsv];
+    pub const ALL: [Self; 7] = [
+        Self::Jsonl,
+        Self::Csv,
+        Self::Tsv,
+        Self::Bitly,
+        Self::Shlink,
+        Self::Dub,
+        Self::Yourls,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Jsonl => "jsonl",
             Self::Csv => "csv",
             Self::Tsv => "tsv",
+            Self::Bitly => "bitly",
+            Self::Shlink => "shlink",
+            Self::Dub => "dub",
+            Self::Yourls => "yourls",
+            Self::Cloudflare => "cloudflare",
+            Self::Netlify => "netlify",
+            Self::Nginx => "nginx",
+            Self::Haproxy => "haproxy",
+            Self::Apache => "apache",
         }
     }
 
@@ -26,13 +54,36 @@ impl Format {
             .find(|format| format.name().eq_ignore_ascii_case(name))
     }
 
+    /// By the last word of the name that is not `.gz` or `.zst`.
     pub fn of_path(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "jsonl" | "ndjson" | "json" => Some(Self::Jsonl),
-            "csv" => Some(Self::Csv),
-            "tsv" => Some(Self::Tsv),
-            _ => None,
+        let name = path.file_name()?.to_str()?.to_ascii_lowercase();
+        match name
+            .rsplit('.')
+            .find(|word| !matches!(*word, "gz" | "zst" | "zstd"))?
+        {
+            "ndjson" | "json" => Some(Self::Jsonl),
+            "_redirects" => Some(Self::Netlify),
+            word => Self::named(word),
         }
+    }
+
+    /// The status that the format's own server gives, where that is not 302 or a matter of configuration.
+    pub(crate) fn usual_status(self) -> Option<Status> {
+        matches!(
+            self,
+            Self::Bitly | Self::Yourls | Self::Cloudflare | Self::Netlify
+        )
+        .then_some(Status::MovedPermanently)
+    }
+
+    /// Whether its server accepts a source twice, and answers by the first.
+    pub(crate) fn takes_first(self) -> bool {
+        matches!(self, Self::Netlify | Self::Haproxy | Self::Apache)
+    }
+
+    /// Whether sources that differ only in letter case are one.
+    pub(crate) fn ignores_case(self) -> bool {
+        self == Self::Nginx
     }
 
     pub(crate) fn of_content(head: &[u8]) -> Option<Self> {

@@ -3,32 +3,24 @@
 //! A file with a header must be whole. `wire::Decoder` stops at a bad link; this goes on to the next.
 
 use std::collections::BTreeMap;
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
 use carom_link::Fields;
-use carom_link::wire::{self, Header, LINE_MAX, parse_line};
+use carom_link::wire::{self, Header, parse_line};
 
 use crate::rows::Rows;
+use crate::text::for_each_line;
 use crate::{Cause, Error};
 
-pub(crate) fn read(mut text: impl BufRead, rows: &mut Rows<'_>) -> Result<Option<Header>, Error> {
+pub(crate) fn read(text: impl BufRead, rows: &mut Rows<'_>) -> Result<Option<Header>, Error> {
     let (mut header, mut ended) = (None, false);
-    let (mut line, mut found) = (0, 0);
-    let mut buffer = Vec::new();
-    loop {
-        buffer.clear();
-        let mut bounded = (&mut text).take(LINE_MAX as u64 + 1);
-        if bounded.read_until(b'\n', &mut buffer)? == 0 {
-            break;
-        }
-        line += 1;
+    let (mut last_line, mut found) = (0, 0);
+    for_each_line(text, |line, json| {
+        last_line = line;
         let fatal = |cause: wire::Cause| Error::from(Cause::Wire(cause).at(line));
-        if buffer.len() > LINE_MAX {
-            return Err(fatal(wire::Cause::LineTooLong));
-        }
-        let json = buffer.trim_ascii();
+        let json = json.trim_ascii();
         if json.is_empty() {
-            continue;
+            return Ok(());
         }
         if ended {
             let json = String::from_utf8_lossy(json);
@@ -36,10 +28,12 @@ pub(crate) fn read(mut text: impl BufRead, rows: &mut Rows<'_>) -> Result<Option
         }
         if found == 0 && header.is_none() {
             match Header::parse(json) {
-                Ok(Header { after: Some(_), .. }) => return Err(Cause::Batch.at(line).into()),
+                Ok(Header { after: Some(_), .. }) if !rows.are_changes() => {
+                    return Err(Cause::Batch.at(line).into());
+                }
                 Ok(first) => {
                     header = Some(first);
-                    continue;
+                    return Ok(());
                 }
                 Err(wire::Cause::NoHeader) => {}
                 Err(cause) => return Err(fatal(cause)),
@@ -51,12 +45,13 @@ pub(crate) fn read(mut text: impl BufRead, rows: &mut Rows<'_>) -> Result<Option
             Some(stated) => return Err(fatal(wire::Cause::Count { stated, found })),
             None => {
                 found += 1;
-                rows.emit(line, fields.and_then(|fields| rows.link(fields)));
+                rows.add(line, fields)?;
             }
         }
-    }
+        Ok(())
+    })?;
     match header.is_some() && !ended {
-        true => Err(Cause::Wire(wire::Cause::Cut(found)).at(line).into()),
+        true => Err(Cause::Wire(wire::Cause::Cut(found)).at(last_line).into()),
         false => Ok(header),
     }
 }

@@ -1,4 +1,4 @@
-//! Internal to carom: reads link files.
+//! Internal to carom: reads and writes link files.
 //!
 //! Each format is one module that turns text into rows. What they share (decoding, defaults,
 //! validation, duplicates) happens once, outside them. A file is streamed, never held.
@@ -8,49 +8,81 @@ mod error;
 mod format;
 mod jsonl;
 mod rows;
+mod seen;
 mod source;
+mod text;
+mod write;
 
 use std::io::{BufReader, Read};
+use std::ops::ControlFlow;
 
-use carom_link::Link;
 use carom_link::wire::Header;
-use encoding_rs_io::DecodeReaderBytesBuilder;
+use carom_link::{About, Key, Link};
 
 pub use error::{Cause, Error, Problem};
 pub use format::Format;
 pub use rows::{Defaults, Prefix};
+pub use write::{Output, Unwritable, WriteError, Writer};
 
 /// How much of a file's start is searched for its format and its header.
 const HEAD_BYTES: usize = 64 * 1024;
 
-/// Gives `each` every distinct link and every bad row, in file order, and returns the snapshot
-/// header if the file has one. After an error, what `each` got is not the whole file.
+#[derive(Debug, Clone, Default)]
+pub struct Reading {
+    /// Without one, the file's start must tell.
+    pub format: Option<Format>,
+    pub defaults: Defaults,
+    /// The file is a batch of changes, so its rows may be `deleted`.
+    pub changes: bool,
+    /// Keep the index of duplicates in a temporary file, for a caller that holds no links itself.
+    pub bounded_memory: bool,
+}
+
+/// A link, and where it was written. One line may make several.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Row {
+    pub line: u64,
+    pub link: Link,
+    pub about: About,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Entry {
+    Link(Row),
+    /// Only under [`Reading::changes`].
+    Delete {
+        line: u64,
+        key: Key,
+    },
+    /// A row that makes no link, though its author meant it to.
+    Bad(Problem),
+    /// Something that the author should know, but that changes no answer.
+    Warning(Problem),
+}
+
+/// Gives `each` every distinct link and every problem, and returns the snapshot header if the file
+/// has one. After an error, what `each` got is not the whole file.
 pub fn read(
     input: impl Read,
-    format: Option<Format>,
-    defaults: &Defaults,
-    mut each: impl FnMut(Result<Link, Problem>),
+    reading: &Reading,
+    mut each: impl FnMut(Entry) -> ControlFlow<()>,
 ) -> Result<Option<Header>, Error> {
-    let mut text = DecodeReaderBytesBuilder::new()
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(input);
+    let mut text = text::decode(input)?;
     let mut head = Vec::with_capacity(HEAD_BYTES);
     (&mut text).take(HEAD_BYTES as u64).read_to_end(&mut head)?;
     if head.contains(&0) {
         return Err(Error::NotText);
     }
-    let format = format
+    let format = (reading.format)
         .or_else(|| Format::of_content(&head))
         .ok_or(Error::UnknownFormat)?;
     let text = BufReader::with_capacity(HEAD_BYTES, head.as_slice().chain(text));
-    let rows = &mut rows::Rows::new(defaults, &mut each);
+    let rows = &mut rows::Rows::new(reading, format, &mut each);
     let header = match format {
         Format::Jsonl => jsonl::read(text, rows),
-        Format::Csv => csv::read(&head, b',', text, rows).map(|()| None),
-        Format::Tsv => csv::read(&head, b'\t', text, rows).map(|()| None),
+        _ => csv::read(&head, format, text, rows).map(|()| None),
     };
-    rows.flush();
+    rows.flush()?;
     header
 }
 

@@ -1,11 +1,12 @@
 //! Where every format's rows become links: defaults are filled in, and each key is let through once.
 
-use std::collections::hash_map::Entry;
+use std::ops::ControlFlow;
 
-use ahash::{AHashMap, RandomState};
-use carom_link::{Fields, Host, Invalid, Link, Path, Status};
+use ahash::RandomState;
+use carom_link::{Fields, Host, Invalid, Key, Path, Status};
 
-use crate::{Cause, Problem};
+use crate::seen::{First, Seen};
+use crate::{Cause, Entry, Error, Format, Reading, Row};
 
 /// Rows are checked for repeats this many at a time, so that their waits for memory overlap.
 const HELD_MAX: usize = 32;
@@ -35,94 +36,155 @@ impl Prefix {
 }
 
 pub(crate) struct Rows<'a> {
-    defaults: &'a Defaults,
-    each: &'a mut dyn FnMut(Result<Link, Problem>),
+    reading: &'a Reading,
+    /// A CSV header may narrow it, say to Bitly's.
+    pub(crate) format: Format,
+    each: &'a mut dyn FnMut(Entry) -> ControlFlow<()>,
     hasher: RandomState,
-    /// By a fingerprint of the key, so that a link costs 16 bytes whatever its length. Two keys that
-    /// collide (once in 300,000 reads of 10M links) are reported as a conflict; none is lost.
-    seen: AHashMap<u64, Seen>,
-    /// Rows not yet handed on, each with its line and the fingerprint of its key.
-    held: Vec<(u64, u64, Result<Link, Cause>)>,
-}
-
-struct Seen {
-    answer: u32,
-    line: u32,
+    seen: Seen,
+    /// Entries not yet handed on, each with the fingerprint of its key.
+    held: Vec<(u64, Entry)>,
 }
 
 impl<'a> Rows<'a> {
     pub(crate) fn new(
-        defaults: &'a Defaults,
-        each: &'a mut dyn FnMut(Result<Link, Problem>),
+        reading: &'a Reading,
+        format: Format,
+        each: &'a mut dyn FnMut(Entry) -> ControlFlow<()>,
     ) -> Self {
         Self {
-            defaults,
+            reading,
+            format,
             each,
             hasher: RandomState::new(),
-            seen: AHashMap::new(),
+            seen: Seen::new(reading.bounded_memory),
             held: Vec::new(),
         }
     }
 
+    pub(crate) fn are_changes(&self) -> bool {
+        self.reading.changes
+    }
+
     /// Validates a row, with the defaults for what it leaves out.
-    pub(crate) fn link(&self, fields: Fields<'_>) -> Result<Link, Cause> {
+    pub(crate) fn entry(&self, line: u64, fields: Fields<'_>) -> Result<Entry, Cause> {
         let mut fields: Fields<'_> = fields;
-        let defaults = self.defaults;
+        let defaults = &self.reading.defaults;
         // A row that names its host has its whole address already.
         if fields.host.as_deref().is_none_or(str::is_empty) {
             fields.host = defaults.host.as_ref().map(|host| host.as_str().into());
-            if let (Some(prefix), Some(path)) = (&defaults.prefix, &mut fields.path)
-                && path.starts_with('/')
-            {
-                path.to_mut().insert_str(0, prefix.as_str());
+            if let Some(prefix) = &defaults.prefix {
+                let paths = [&mut fields.path, &mut fields.pattern]
+                    .into_iter()
+                    .flatten();
+                for path in paths.filter(|path| path.starts_with('/')) {
+                    path.to_mut().insert_str(0, prefix.as_str());
+                }
             }
         }
-        fields.status = fields.status.or(defaults.status.map(Status::code));
+        fields.status = fields.status.or(defaults
+            .status
+            .or(self.format.usual_status())
+            .map(Status::code));
         fields.ignore_case |= defaults.ignore_case;
-        Ok(fields.to_link()?)
+        Ok(match fields.deleted && self.reading.changes {
+            true => Entry::Delete {
+                line,
+                key: fields.to_key()?,
+            },
+            false => Entry::Link(Row {
+                line,
+                link: fields.to_link()?,
+                about: fields.to_about()?,
+            }),
+        })
     }
 
-    /// Hands a row to the caller, now or by [`Self::flush`], unless it repeats an earlier one.
-    pub(crate) fn emit(&mut self, line: u64, row: Result<Link, Cause>) {
-        let key = row
-            .as_ref()
-            .map_or(0, |link| self.hasher.hash_one(link.key().view()));
-        self.held.push((line, key, row));
-        if self.held.len() == HELD_MAX {
-            self.flush();
+    /// Validates a row and hands it on, or says why not.
+    pub(crate) fn add(
+        &mut self,
+        line: u64,
+        fields: Result<Fields<'_>, Cause>,
+    ) -> Result<(), Error> {
+        let entry = fields.and_then(|fields| self.entry(line, fields));
+        self.emit(entry.unwrap_or_else(|cause| Entry::Bad(cause.at(line))))
+    }
+
+    pub(crate) fn warn(&mut self, line: u64, cause: Cause) -> Result<(), Error> {
+        self.emit(Entry::Warning(cause.at(line)))
+    }
+
+    /// Hands an entry to the caller, now or by [`Self::flush`], unless it repeats an earlier one.
+    pub(crate) fn emit(&mut self, entry: Entry) -> Result<(), Error> {
+        let key = match &entry {
+            Entry::Link(row) => self.fingerprint(row.link.key()),
+            Entry::Delete { key, .. } => self.fingerprint(key),
+            Entry::Bad(_) | Entry::Warning(_) => 0,
+        };
+        self.held.push((key, entry));
+        match self.held.len() {
+            HELD_MAX => self.flush(),
+            _ => Ok(()),
         }
     }
 
-    pub(crate) fn flush(&mut self) {
+    pub(crate) fn flush(&mut self) -> Result<(), Error> {
         let mut held = std::mem::take(&mut self.held);
-        // Only to bring the map's memory into the cache.
-        std::hint::black_box(
-            held.iter()
-                .filter(|(_, key, _)| self.seen.contains_key(key))
-                .count(),
-        );
-        for (line, key, row) in held.drain(..) {
-            let row = row.and_then(|link| Ok(self.is_new(line, key, &link)?.then_some(link)));
-            if let Some(row) = row.transpose() {
-                (self.each)(row.map_err(|cause| cause.at(line)));
+        self.seen.warm(held.iter().map(|(key, _)| *key));
+        for (fingerprint, mut entry) in held.drain(..) {
+            match self.repeat(fingerprint, &entry)? {
+                Repeat::No => {}
+                Repeat::Same => continue,
+                Repeat::Different(problem) => entry = *problem,
+            }
+            if (self.each)(entry).is_break() {
+                return Err(Error::Stopped);
             }
         }
         self.held = held;
+        Ok(())
     }
 
-    fn is_new(&mut self, line: u64, key: u64, link: &Link) -> Result<bool, Cause> {
-        let answer = self.hasher.hash_one((link.target(), link.options())) as u32;
-        match self.seen.entry(key) {
-            Entry::Vacant(entry) => {
-                let line = line.try_into().unwrap_or(u32::MAX);
-                entry.insert(Seen { answer, line });
-                Ok(true)
-            }
-            Entry::Occupied(first) if first.get().answer == answer => Ok(false),
-            Entry::Occupied(first) => Err(Cause::Conflict {
-                key: link.key().to_string().as_str().into(),
-                first: first.get().line.into(),
-            }),
+    fn fingerprint(&self, key: &Key) -> u64 {
+        match self.format.ignores_case() {
+            true => self
+                .hasher
+                .hash_one((key.to_string().to_ascii_lowercase(), key.is_pattern())),
+            false => self.hasher.hash_one(key.view()),
         }
     }
+
+    fn repeat(&mut self, fingerprint: u64, entry: &Entry) -> Result<Repeat, Error> {
+        let (line, key, answer) = match entry {
+            Entry::Link(Row { line, link, .. }) => (
+                *line,
+                link.key(),
+                self.hasher.hash_one((link.target(), link.options())) as u32,
+            ),
+            Entry::Delete { line, key } => (*line, key, 0),
+            Entry::Bad(_) | Entry::Warning(_) => return Ok(Repeat::No),
+        };
+        let row = First {
+            answer,
+            line: line.try_into().unwrap_or(u32::MAX),
+        };
+        let (key, first) = match self.seen.earlier(fingerprint, row)? {
+            None => return Ok(Repeat::No),
+            Some(first) if first.answer == answer => return Ok(Repeat::Same),
+            Some(first) => (key.to_string().as_str().into(), first.line.into()),
+        };
+        Ok(Repeat::Different(Box::new(
+            match self.format.takes_first() {
+                true => Entry::Warning(Cause::Shadowed { key, first }.at(line)),
+                false => Entry::Bad(Cause::Conflict { key, first }.at(line)),
+            },
+        )))
+    }
+}
+
+enum Repeat {
+    No,
+    Same,
+    /// With the problem to report in its place.
+    Different(Box<Entry>),
 }

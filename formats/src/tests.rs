@@ -1,7 +1,7 @@
 //! Whole files in, links and messages out.
 
 use carom_link::wire::LINE_MAX;
-use carom_link::{Host, Status};
+use carom_link::{Fields, Host, Status};
 
 use super::*;
 
@@ -12,11 +12,25 @@ const LINK: &str = r#"{"path":"/a","target":"/b"}"#;
 /// A line for each link, as JSON, and for each fault.
 fn lines_with(file: impl AsRef<[u8]>, format: Option<Format>, defaults: &Defaults) -> Vec<String> {
     let mut lines = Vec::new();
-    let outcome = read(file.as_ref(), format, defaults, |row| {
-        lines.push(match row {
-            Ok(link) => serde_json::to_string(&link).unwrap(),
-            Err(problem) => problem.to_string(),
+    let reading = Reading {
+        format,
+        defaults: defaults.clone(),
+        ..Reading::default()
+    };
+    let outcome = read(file.as_ref(), &reading, |entry| {
+        lines.extend(match entry {
+            Entry::Link(Row { link, about, .. }) => {
+                serde_json::to_string(&Fields::from(link.view()).with_about(&about)).ok()
+            }
+            Entry::Warning(Problem {
+                cause: Cause::IgnoredColumns(_),
+                ..
+            })
+            | Entry::Delete { .. } => None,
+            Entry::Warning(problem) => Some(format!("warning: {problem}")),
+            Entry::Bad(problem) => Some(problem.to_string()),
         });
+        ControlFlow::Continue(())
     });
     lines.extend(outcome.err().map(|error| format!("fatal: {error}")));
     lines
@@ -302,7 +316,9 @@ fn defaults_fill_only_what_a_row_leaves_out() {
 fn a_file_with_a_header_must_be_whole() {
     let whole = format!("{HEADER}\n{LINK}\n{LINK}\n{{\"end\":2}}");
     assert_eq!(lines(&whole, None), [LINK]);
-    let header = read(whole.as_bytes(), None, &Defaults::default(), |_| {});
+    let header = read(whole.as_bytes(), &Reading::default(), |_| {
+        ControlFlow::Continue(())
+    });
     assert_eq!(header.unwrap().unwrap().position.seq, 4);
     for cut in HEADER.len()..whole.len() {
         assert_last_starts(&whole[..cut], None, "fatal: ");

@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and a `run` that hands them to a crate.
 
 mod completions;
+mod convert;
 mod explain;
 #[cfg(feature = "origin")]
 mod key;
@@ -34,6 +35,8 @@ pub(crate) enum Command {
     Key(key::Args),
     /// Send a link file to proxies, as their whole table
     Push(push::Args),
+    /// Rewrite a link file as JSON Lines, CSV, or a map for nginx or HAProxy
+    Convert(convert::Args),
     /// Show a fleet in one table
     Status(status::Args),
     /// Say why a URL answers as it does
@@ -60,6 +63,7 @@ impl Command {
             #[cfg(feature = "origin")]
             Self::Key(args) => key::run(args),
             Self::Push(args) => push::run(args),
+            Self::Convert(args) => convert::run(args),
             Self::Status(args) => status::run(args),
             Self::Explain(args) => explain::run(args),
             Self::Loadtest(args) => loadtest::run(args),

@@ -16,6 +16,20 @@ const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%p", "%I:%M%p"];
 /// A spreadsheet's count of days, from 2009 to 2119. As Unix seconds it would be in 1970.
 const DAY_SERIALS: std::ops::Range<u64> = 40_000..80_000;
 
+/// A spreadsheet takes a cell that starts with one of these for a formula, or eats the quote.
+const UNSAFE_STARTS: [char; 10] = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '\'', '"'];
+
+/// Whether a cell must be written after a `'`, which makes it text.
+pub(crate) fn needs_guard(text: &str) -> bool {
+    text.starts_with(UNSAFE_STARTS)
+}
+
+pub(super) fn unguard(text: &str) -> &str {
+    text.strip_prefix('\'')
+        .filter(|rest| needs_guard(rest))
+        .unwrap_or(text)
+}
+
 pub(super) fn flag(name: &'static str, text: &str) -> Result<bool, Cause> {
     let is = |words: [&str; 6]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
     if is(["true", "t", "yes", "y", "on", "1"]) {
@@ -31,6 +45,18 @@ pub(super) fn number<T: TryFrom<u64>>(name: &'static str, text: &str) -> Result<
     whole(text)
         .and_then(|number| number.try_into().ok())
         .ok_or_else(|| Cause::Number(name, text.into()))
+}
+
+pub(super) fn rank(text: &str) -> Result<i32, Cause> {
+    text.parse().or_else(|_| number("rank", text))
+}
+
+/// No answer depends on it, so a time of day with no zone is good enough as UTC.
+pub(super) fn creation_time(text: &str) -> Result<Time, Cause> {
+    match time(text) {
+        Err(Cause::Link(Invalid::TimeWithoutZone(_))) => time(&format!("{text}Z")),
+        time => time,
+    }
 }
 
 pub(super) fn time(text: &str) -> Result<Time, Cause> {

@@ -1,11 +1,11 @@
 //! Which column holds which field, and how a row becomes a link's fields.
 
-use carom_link::{Fields, Invalid, Quoted};
+use carom_link::{Fields, Invalid};
 
-use super::cells;
 use super::records::Record;
-use crate::Cause;
+use super::{cells, vendors};
 use crate::source::Source;
+use crate::{Cause, Format};
 
 /// Names are in lower case, with only their letters and digits. Of several, the earliest here wins.
 const SOURCE: &[&str] = &[
@@ -35,12 +35,19 @@ const TARGET: &[&str] = &[
 
 type Column = Option<usize>;
 
-#[derive(Default)]
 pub(super) struct Columns {
+    pub(super) format: Format,
+    at: Places,
+}
+
+#[derive(Default)]
+struct Places {
     width: usize,
     source: Column,
     /// A second source for the same target.
     custom_link: Column,
+    pattern: Column,
+    rank: Column,
     target: Column,
     host: Column,
     if_query: Column,
@@ -54,15 +61,22 @@ pub(super) struct Columns {
     stale_while_revalidate: Column,
     disabled: Column,
     deleted: Column,
+    created_at: Column,
+    title: Column,
+    tags: Column,
 }
 
 impl Columns {
     pub(super) fn without_header() -> Self {
-        Self {
+        let at = Places {
             width: 2,
             source: Some(0),
             target: Some(1),
-            ..Self::default()
+            ..Places::default()
+        };
+        Self {
+            format: Format::Csv,
+            at,
         }
     }
 
@@ -70,13 +84,19 @@ impl Columns {
     pub(super) fn is_header(record: &Record<'_>) -> bool {
         let names = names(record);
         let has = |known: &[&str]| names.iter().any(|name| known.contains(&name.as_str()));
-        has(SOURCE) && (has(TARGET) || has(&["status", "disabled"]))
+        (has(SOURCE) || has(&["pattern"]))
+            && (has(TARGET) || has(&["status", "disabled", "deleted"]))
     }
 
-    pub(super) fn of_header(record: &Record<'_>) -> Result<Self, Cause> {
+    /// Also gives the names of the columns that will not be read.
+    pub(super) fn of_header<'a>(
+        record: &Record<'a>,
+        format: Format,
+    ) -> Result<(Self, Vec<&'a str>), Cause> {
         let names = names(record);
+        let format = vendors::narrow(format, &names);
         let mut unread: Vec<usize> = (0..names.len())
-            .filter(|&at| !names[at].is_empty())
+            .filter(|&at| !names[at].is_empty() && !vendors::is_idle(format, &names[at]))
             .collect();
         let mut find = |known: &[&str]| {
             let first = known
@@ -91,15 +111,20 @@ impl Columns {
             }
         };
         let source = find(SOURCE)?;
-        let columns = Self {
+        let at = Places {
             width: names.len(),
             source,
             custom_link: find(&[CUSTOM_LINK])?.filter(|&at| Some(at) != source),
             target: find(TARGET)?,
-            host: find(&["host"])?,
+            pattern: find(&["pattern"])?,
+            rank: find(&["rank"])?,
+            host: match source.map(|at| names[at].as_str()) {
+                Some("shortcode" | "slashtag") => find(&["host", "domain"])?,
+                _ => find(&["host"])?,
+            },
             if_query: find(&["ifquery"])?,
             ignore_case: find(&["ignorecase"])?,
-            status: find(&["status", "statuscode"])?,
+            status: find(&["status", "statuscode"])?.filter(|_| format != Format::Bitly),
             forward_query: find(&["forwardquery"])?,
             not_before: find(&["notbefore"])?,
             expires_at: find(&["expiresat", "expires", "expiry"])?,
@@ -108,34 +133,40 @@ impl Columns {
             stale_while_revalidate: find(&["stalewhilerevalidate"])?,
             disabled: find(&["disabled"])?,
             deleted: find(&["deleted"])?,
+            created_at: find(&["createdat", "datecreated", "created", "timestamp"])?,
+            title: find(&["title"])?,
+            tags: find(&["tags"])?,
         };
-        if !unread.is_empty() {
-            // A misspelt column would otherwise leave a link serving, and nobody would know.
-            let unread: Vec<&str> = unread
-                .iter()
-                .filter_map(|&at| record.cell(at).ok())
-                .collect();
-            tracing::warn!(
-                "these columns are ignored: {}",
-                Quoted::from(unread.join(", ").as_str())
-            );
-        }
-        Ok(columns)
+        let unread = unread.iter().filter_map(|&at| record.cell(at).ok());
+        Ok((Self { format, at }, unread.collect()))
     }
 
-    /// The columns from which this row makes a link: one, or two if it also has a custom link.
-    pub(super) fn sources(&self, record: &Record<'_>) -> impl Iterator<Item = usize> + use<> {
-        let is_filled = |at: &usize| record.cell(*at) != Ok("");
-        let custom = self.custom_link.filter(is_filled);
-        let source = self.source.filter(|at| custom.is_none() || is_filled(at));
+    /// The sources from which this row makes a link: one, perhaps empty, or two with a custom link.
+    pub(super) fn sources<'a>(
+        &self,
+        record: &Record<'a>,
+    ) -> impl Iterator<Item = Result<&'a str, Cause>> + use<'a> {
+        let cell = |column: Column| column.map_or(Ok(""), |at| record.cell(at));
+        let custom = Some(cell(self.at.custom_link)).filter(|text| *text != Ok(""));
+        let source = Some(cell(self.at.source)).filter(|text| custom.is_none() || *text != Ok(""));
         source.into_iter().chain(custom)
+    }
+
+    pub(super) fn created_without_zone<'a>(&self, record: &Record<'a>) -> Option<&'a str> {
+        let text = record.cell(self.at.created_at?).ok()?;
+        matches!(
+            cells::time(text),
+            Err(Cause::Link(Invalid::TimeWithoutZone(_)))
+        )
+        .then_some(text)
     }
 
     pub(super) fn fields<'a>(
         &self,
         record: &Record<'a>,
-        source: usize,
+        source: &'a str,
     ) -> Result<Fields<'a>, Cause> {
+        let at = &self.at;
         let cell = |column: Column| match column {
             Some(at) => record
                 .cell(at)
@@ -150,13 +181,24 @@ impl Columns {
         let time = |column| cell(column)?.map(cells::time).transpose();
 
         // Most often the rest of a target that holds the separator, which must not be cut short.
-        for at in self.width..record.len() {
-            if let Some(extra) = cell(Some(at))? {
+        for past in at.width..record.len() {
+            if let Some(extra) = cell(Some(past))? {
                 return Err(Cause::ExtraCell(extra.into()));
             }
         }
-        let source = Source::parse(cell(Some(source))?.ok_or(Invalid::Missing("source"))?)?;
-        let host = match (source.host, cell(self.host)?) {
+        let pattern = cell(at.pattern)?;
+        let is_path = !source.is_empty();
+        let source = match (source, pattern) {
+            ("", None) => return Err(Invalid::Missing("source").into()),
+            ("", Some(text)) | (text, None) => Source::parse(text)?,
+            (_, Some(_)) => return Err(Invalid::PathAndPattern.into()),
+        };
+        let (path, pattern) = if is_path {
+            (Some(source.path), None)
+        } else {
+            (None, Some(source.path))
+        };
+        let host = match (source.host, cell(at.host)?.map(cells::unguard)) {
             (Some(one), Some(other)) if !one.eq_ignore_ascii_case(other) => {
                 return Err(Cause::TwoHosts(one.into(), other.into()));
             }
@@ -164,25 +206,37 @@ impl Columns {
         };
         Ok(Fields {
             host: host.map(Into::into),
-            path: Some(source.path),
-            if_query: match (source.query, cell(self.if_query)?) {
+            path,
+            pattern,
+            rank: cell(at.rank)?.map(cells::rank).transpose()?,
+            if_query: match (source.query, cell(at.if_query)?.map(cells::unguard)) {
                 (Some(one), Some(other)) => Some(format!("{other}&{one}").into()),
                 (one, other) => one.or(other).map(Into::into),
             },
-            ignore_case: flag("ignore_case", self.ignore_case)?,
-            target: cell(self.target)?.map(Into::into),
-            status: cell(self.status)?
+            ignore_case: flag("ignore_case", at.ignore_case)?,
+            target: cell(at.target)?.map(Into::into),
+            status: cell(at.status)?
                 .map(|text| cells::number("status", text))
                 .transpose()?,
-            forward_query: flag("forward_query", self.forward_query)?,
-            not_before: time(self.not_before)?,
-            expires_at: time(self.expires_at)?,
-            max_age: seconds("max_age", self.max_age)?,
-            edge_max_age: seconds("edge_max_age", self.edge_max_age)?,
-            stale_while_revalidate: seconds("stale_while_revalidate", self.stale_while_revalidate)?,
-            disabled: flag("disabled", self.disabled)?,
-            deleted: flag("deleted", self.deleted)?,
-            ..Fields::default()
+            forward_query: match at.forward_query {
+                None => vendors::forwards_query(self.format),
+                column => flag("forward_query", column)?,
+            },
+            not_before: time(at.not_before)?,
+            expires_at: time(at.expires_at)?,
+            max_age: seconds("max_age", at.max_age)?,
+            edge_max_age: seconds("edge_max_age", at.edge_max_age)?,
+            stale_while_revalidate: seconds("stale_while_revalidate", at.stale_while_revalidate)?,
+            disabled: flag("disabled", at.disabled)?,
+            deleted: flag("deleted", at.deleted)?,
+            created_at: cell(at.created_at)?.map(cells::creation_time).transpose()?,
+            title: cell(at.title)?.map(|title| cells::unguard(title).into()),
+            tags: cell(at.tags)?.map_or_else(Vec::new, |tags| {
+                cells::unguard(tags)
+                    .split([',', '|'])
+                    .map(Into::into)
+                    .collect()
+            }),
         })
     }
 }

@@ -3,9 +3,10 @@
 //! The separator and the header are found in the file's first rows. A row that could be a link is
 //! never taken for a title.
 
-mod cells;
+pub(crate) mod cells;
 mod columns;
 mod records;
+mod vendors;
 
 use std::io::BufRead;
 
@@ -14,7 +15,7 @@ use carom_link::Invalid;
 use self::columns::Columns;
 use self::records::{Record, Records};
 use crate::rows::Rows;
-use crate::{Cause, Error};
+use crate::{Cause, Entry, Error, Format};
 
 const SEPARATORS: [u8; 4] = *b",\t;|";
 
@@ -37,11 +38,12 @@ pub(crate) fn has_header(head: &[u8]) -> bool {
 
 pub(crate) fn read(
     head: &[u8],
-    usual_separator: u8,
+    format: Format,
     text: impl BufRead,
     rows: &mut Rows<'_>,
 ) -> Result<(), Error> {
     let start = start(head);
+    let usual_separator = if format == Format::Tsv { b'\t' } else { b',' };
     let separator = start.as_ref().map_or(usual_separator, |at| at.separator);
     let mut records = Records::new(text, separator);
     let mut columns = Columns::without_header();
@@ -50,28 +52,45 @@ pub(crate) fn read(
         may_be_header = false;
         while let Some(record) = records.next()? {
             if record.line == header.line {
-                columns = Columns::of_header(&record).map_err(|cause| cause.at(record.line))?;
+                let ignored;
+                (columns, ignored) =
+                    Columns::of_header(&record, format).map_err(|cause| cause.at(record.line))?;
+                rows.format = columns.format;
+                // A misspelt column would otherwise leave a link serving, and nobody would know.
+                if !ignored.is_empty() {
+                    rows.warn(
+                        record.line,
+                        Cause::IgnoredColumns(ignored.join(", ").as_str().into()),
+                    )?;
+                }
                 break;
             }
         }
+    } else if !matches!(format, Format::Csv | Format::Tsv) {
+        return Err(Cause::NoHeader(format.name()).at(1).into());
     }
+    let mut has_assumed_utc = false;
     while let Some(record) = records.next()? {
         if record.is_blank() || names_separator(&record) {
             continue;
         }
+        let line = record.line;
+        if !has_assumed_utc && let Some(time) = columns.created_without_zone(&record) {
+            has_assumed_utc = true;
+            rows.warn(line, Cause::AssumedUtc(time.into()))?;
+        }
         for source in columns.sources(&record) {
-            let row = match columns
-                .fields(&record, source)
-                .and_then(|row| rows.link(row))
-            {
+            let fields = source.and_then(|source| columns.fields(&record, source));
+            let entry = match fields.and_then(|fields| rows.entry(line, fields)) {
+                Ok(entry) => entry,
                 Err(Cause::Link(cause @ Invalid::TargetScheme(_)))
                     if may_be_header && !is_link(&record) =>
                 {
-                    Err(Cause::PerhapsHeader(cause))
+                    Entry::Bad(Cause::PerhapsHeader(cause).at(line))
                 }
-                row => row,
+                Err(cause) => Entry::Bad(cause.at(line)),
             };
-            rows.emit(record.line, row);
+            rows.emit(entry)?;
         }
         may_be_header = false;
     }

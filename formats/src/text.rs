@@ -1,0 +1,60 @@
+//! Bytes into text, and text into lines.
+
+use std::io::{self, BufRead, Cursor, Read};
+
+use carom_link::wire::{self, LINE_MAX};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::{Cause, Error};
+
+/// Undoes gzip or zstd, and UTF-16 or a byte-order mark. A cut archive is an error when it is read.
+pub(crate) fn decode<'a>(mut input: impl Read + 'a) -> io::Result<impl Read + 'a> {
+    let mut magic = Vec::new();
+    (&mut input).take(4).read_to_end(&mut magic)?;
+    let input = Cursor::new(magic.clone()).chain(input);
+    let plain: Box<dyn Read + 'a> = match magic[..] {
+        [0x1f, 0x8b, ..] => Box::new(flate2::read::MultiGzDecoder::new(input)),
+        // The second is a skippable frame, with which pzstd starts.
+        [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+            Box::new(zstd::Decoder::new(input)?)
+        }
+        _ => Box::new(input),
+    };
+    Ok(DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(plain))
+}
+
+/// Gives `each` every line with its number. A line ends in LF, CRLF or CR.
+pub(crate) fn for_each_line(
+    mut text: impl BufRead,
+    mut each: impl FnMut(u64, &[u8]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (mut line, mut number, mut after_cr) = (Vec::new(), 1, false);
+    loop {
+        let buffered = text.fill_buf()?;
+        if buffered.is_empty() {
+            return if line.is_empty() {
+                Ok(())
+            } else {
+                each(number, &line)
+            };
+        }
+        let end = memchr::memchr2(b'\n', b'\r', buffered);
+        line.extend_from_slice(&buffered[..end.unwrap_or(buffered.len())]);
+        if line.len() > LINE_MAX {
+            return Err(Cause::Wire(wire::Cause::LineTooLong).at(number).into());
+        }
+        if let Some(end) = end {
+            if !(after_cr && line.is_empty() && buffered[end] == b'\n') {
+                each(number, &line)?;
+                number += 1;
+            }
+            after_cr = buffered[end] == b'\r';
+            line.clear();
+        }
+        let read = end.map_or(buffered.len(), |end| end + 1);
+        text.consume(read);
+    }
+}

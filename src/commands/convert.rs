@@ -1,0 +1,28 @@
+//! `carom convert`: a link file in another format, in bounded memory.
+
+use std::path::PathBuf;
+
+use crate::link_file::{self, LinkFileArgs};
+use crate::output::OutputArgs;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The link file; - is standard input
+    file: PathBuf,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    link_file: LinkFileArgs,
+}
+
+pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
+    args.link_file.bounded_memory = true;
+    args.output.skip_unsupported |= args.link_file.skip_invalid;
+    let (name, input) = link_file::open(&args.file)?;
+    let mut writer = args.output.open()?;
+    args.link_file.read_from(&name, input, |row| {
+        writer.write(&row.link, &row.about, Some((&name, row.line)))
+    })?;
+    tracing::info!(links = writer.finish()?, "converted");
+    Ok(())
+}
