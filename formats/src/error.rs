@@ -10,7 +10,9 @@ pub enum Error {
     Io(#[from] std::io::Error),
     #[error("this is not UTF-8 text; if it is a workbook or an archive, save it as CSV UTF-8")]
     NotText,
-    #[error("neither the name nor a header tells the format; give --format, such as --format csv")]
+    #[error(
+        "neither the name nor a header tells the format; give --format, such as csv, netlify, nginx, haproxy or apache"
+    )]
     UnknownFormat,
     #[error("the reader's caller stopped it")]
     Stopped,
@@ -31,12 +33,28 @@ pub enum Cause {
     Link(#[from] Invalid),
     #[error(transparent)]
     Wire(#[from] wire::Cause),
+    #[error(transparent)]
+    Unsupported(#[from] Unsupported),
+    #[error("the line is not a rule; write {0}")]
+    Syntax(&'static str),
+    #[error(
+        "the file ends in the middle of an entry or a block; add the missing ; or }}, or see whether it was cut"
+    )]
+    Unfinished,
+    #[error(
+        "Apache ignores a line that starts with a space, and so does carom; remove the space if it should count"
+    )]
+    Indented,
     #[error("the line is not UTF-8; save the file as UTF-8 (in a spreadsheet, \"CSV UTF-8\")")]
     NotUtf8,
     #[error("{key} has a different answer on line {first}; keep one of the two")]
     Conflict { key: Quoted, first: u64 },
     #[error("{key} never matches, since line {first} answers first; remove it, or move it up")]
     Shadowed { key: Quoted, first: u64 },
+    #[error(
+        "{key} is in another letter case on line {first}, so a request in that spelling may get that line's answer; spell the two alike"
+    )]
+    OtherCase { key: Quoted, first: u64 },
     #[error("these columns are ignored: {0}; rename any that should be read")]
     IgnoredColumns(Quoted),
     #[error(
@@ -49,35 +67,90 @@ pub enum Cause {
         "this is a batch of changes (its header has \"after\"), not a whole set of links; send it with carom push --changes"
     )]
     Batch,
-    #[error("source {0} is a URL, but not http or https")]
+    #[error(
+        "source {0} is a URL, but not http or https; mend it, or start it with / if it is a path"
+    )]
     SourceScheme(Quoted),
     #[error("source {0} has a #fragment, which browsers never send; remove it, or write %23")]
     SourceFragment(Quoted),
-    #[error("the source names the host {0}, but the host column has {1}")]
+    #[error("the source names the host {0}, but the host column has {1}; keep one of the two")]
     TwoHosts(Quoted, Quoted),
     #[error("the row is longer than {LINE_MAX} bytes; look for a quote that is never closed")]
     RowTooLong,
-    #[error("a quote opens in this row and is never closed")]
+    #[error("a quote opens in this row and is never closed; close it, or remove it")]
     OpenQuote,
     #[error(
         "cell {0} is past the last column; put quotes around a value that holds the separator, \
-         or name every column in a header"
+         name every column in a header, or give --format cloudflare if it is that"
     )]
     ExtraCell(Quoted),
     #[error(
         "a {0} export starts with a header, and none was found; export it again, or try --format csv"
     )]
     NoHeader(&'static str),
-    #[error("the header has two columns named {0}")]
+    #[error("the header has two columns named {0}; remove or rename one")]
     TwoColumns(Quoted),
     #[error("{0}; if this row is a header, name its columns source and target")]
     PerhapsHeader(Invalid),
-    #[error("{0} {1} is not true or false")]
+    #[error("{0} {1} is not true or false; write one of the two")]
     Flag(&'static str, Quoted),
     #[error("{0} {1} is not a whole number in range; write plain digits")]
     Number(&'static str, Quoted),
     #[error("date {0} can be read in two ways; write it year first, as in 2031-03-01")]
     AmbiguousDate(Quoted),
+}
+
+/// What a rule's own server can do and carom cannot.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Unsupported {
+    #[error(
+        "{0} is a regular expression; write it as a pattern in JSON Lines or CSV, or list its paths"
+    )]
+    Regex(Quoted),
+    #[error("target {0} holds a variable; write it out, or write a pattern in JSON Lines or CSV")]
+    Variable(Quoted),
+    #[error(
+        "status {0} is not a redirect, and carom serves no pages; leave this rule to a web server"
+    )]
+    NotARedirect(u16),
+    #[error(
+        "the condition {0} is not one that carom can test; remove it, or leave this rule to a web server"
+    )]
+    Condition(Quoted),
+    #[error(
+        "the rule matches or captures the query, by {0}; write a link with an if_query for each value"
+    )]
+    Query(Quoted),
+    #[error(
+        "the rule only changes the scheme, which links do not tell apart, so it would loop; leave it to whatever ends TLS"
+    )]
+    SchemeOnly,
+    #[error(
+        "this map looks at {0}, so its keys may not be paths; if they are, leave out the map line and its braces"
+    )]
+    MapVariable(Quoted),
+    #[error(
+        "key {0} is not a path without a query, which is all that $uri holds; mend it, or map $request_uri"
+    )]
+    NotAUri(Quoted),
+    #[error(
+        "this is a second map, and only the server's configuration says what it is for; give it a file of its own"
+    )]
+    SecondMap,
+    #[error("the directive {0} is not read; give carom just the entries of one map")]
+    Directive(Quoted),
+    #[error(
+        "the target has a query or a fragment, so the visitor's query cannot simply follow it; write the link in JSON Lines or CSV, with forward_query"
+    )]
+    TwoQueries,
+    #[error(
+        "{0} has a * or a :name, which would change its meaning in a pattern; list its paths instead"
+    )]
+    LiteralWildcard(Quoted),
+    #[error(
+        "keeping the file's order across hosts takes more than {0} extra links; give each host a file of its own"
+    )]
+    TooManyCopies(usize),
 }
 
 impl Cause {

@@ -21,7 +21,7 @@ pub enum Format {
 }
 
 impl Format {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 12] = [
         Self::Jsonl,
         Self::Csv,
         Self::Tsv,
@@ -29,6 +29,11 @@ impl Format {
         Self::Shlink,
         Self::Dub,
         Self::Yourls,
+        Self::Cloudflare,
+        Self::Netlify,
+        Self::Nginx,
+        Self::Haproxy,
+        Self::Apache,
     ];
 
     pub fn name(self) -> &'static str {

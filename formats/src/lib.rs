@@ -1,12 +1,17 @@
-//! Internal to carom: reads and writes link files.
+//! Internal to carom: reads, checks and writes link files.
 //!
 //! Each format is one module that turns text into rows. What they share (decoding, defaults,
 //! validation, duplicates) happens once, outside them. A file is streamed, never held.
+
+pub mod check;
 
 mod csv;
 mod error;
 mod format;
 mod jsonl;
+mod maps;
+mod netlify;
+mod nginx;
 mod rows;
 mod seen;
 mod source;
@@ -19,7 +24,7 @@ use std::ops::ControlFlow;
 use carom_link::wire::Header;
 use carom_link::{About, Key, Link};
 
-pub use error::{Cause, Error, Problem};
+pub use error::{Cause, Error, Problem, Unsupported};
 pub use format::Format;
 pub use rows::{Defaults, Prefix};
 pub use write::{Output, Unwritable, WriteError, Writer};
@@ -80,7 +85,17 @@ pub fn read(
     let rows = &mut rows::Rows::new(reading, format, &mut each);
     let header = match format {
         Format::Jsonl => jsonl::read(text, rows),
-        _ => csv::read(&head, format, text, rows).map(|()| None),
+        Format::Netlify => netlify::read(text, rows).map(|()| None),
+        Format::Nginx => nginx::read(text, rows).map(|()| None),
+        Format::Haproxy => maps::read_haproxy(text, rows).map(|()| None),
+        Format::Apache => maps::read_apache(text, rows).map(|()| None),
+        Format::Cloudflare => csv::cloudflare::read(&head, text, rows).map(|()| None),
+        Format::Csv
+        | Format::Tsv
+        | Format::Bitly
+        | Format::Shlink
+        | Format::Dub
+        | Format::Yourls => csv::read(&head, format, text, rows).map(|()| None),
     };
     rows.flush()?;
     header

@@ -3,13 +3,17 @@
 use std::ops::ControlFlow;
 
 use ahash::RandomState;
-use carom_link::{Fields, Host, Invalid, Key, Path, Status};
+use carom_link::{About, Fields, Host, Invalid, Key, Link, Path, Status};
 
 use crate::seen::{First, Seen};
-use crate::{Cause, Entry, Error, Format, Reading, Row};
+use crate::{Cause, Entry, Error, Format, Reading, Row, Unsupported};
 
 /// Rows are checked for repeats this many at a time, so that their waits for memory overlap.
 const HELD_MAX: usize = 32;
+
+/// carom prefers a closer host to a rule's place in its file. Where another server does not, the
+/// rule that should win is copied to that host.
+const COPIES_MAX: usize = 1_000_000;
 
 /// What a file leaves to its server's configuration. A row's own value wins.
 #[derive(Debug, Clone, Default)]
@@ -42,6 +46,7 @@ pub(crate) struct Rows<'a> {
     each: &'a mut dyn FnMut(Entry) -> ControlFlow<()>,
     hasher: RandomState,
     seen: Seen,
+    copies: usize,
     /// Entries not yet handed on, each with the fingerprint of its key.
     held: Vec<(u64, Entry)>,
 }
@@ -58,6 +63,7 @@ impl<'a> Rows<'a> {
             each,
             hasher: RandomState::new(),
             seen: Seen::new(reading.bounded_memory),
+            copies: 0,
             held: Vec::new(),
         }
     }
@@ -66,9 +72,12 @@ impl<'a> Rows<'a> {
         self.reading.changes
     }
 
-    /// Validates a row, with the defaults for what it leaves out.
-    pub(crate) fn entry(&self, line: u64, fields: Fields<'_>) -> Result<Entry, Cause> {
-        let mut fields: Fields<'_> = fields;
+    pub(crate) fn bounds_memory(&self) -> bool {
+        self.reading.bounded_memory
+    }
+
+    #[inline]
+    fn with_defaults<'f>(&'f self, mut fields: Fields<'f>) -> Fields<'f> {
         let defaults = &self.reading.defaults;
         // A row that names its host has its whole address already.
         if fields.host.as_deref().is_none_or(str::is_empty) {
@@ -87,6 +96,12 @@ impl<'a> Rows<'a> {
             .or(self.format.usual_status())
             .map(Status::code));
         fields.ignore_case |= defaults.ignore_case;
+        fields
+    }
+
+    /// Validates a row, with the defaults for what it leaves out.
+    pub(crate) fn entry(&self, line: u64, fields: Fields<'_>) -> Result<Entry, Cause> {
+        let fields = self.with_defaults(fields);
         Ok(match fields.deleted && self.reading.changes {
             true => Entry::Delete {
                 line,
@@ -108,6 +123,40 @@ impl<'a> Rows<'a> {
     ) -> Result<(), Error> {
         let entry = fields.and_then(|fields| self.entry(line, fields));
         self.emit(entry.unwrap_or_else(|cause| Entry::Bad(cause.at(line))))
+    }
+
+    /// Validates a row of a format that has no deletions, titles or tags.
+    pub(crate) fn link(&self, fields: Fields<'_>) -> Result<Link, Cause> {
+        Ok(self.with_defaults(fields).to_link()?)
+    }
+
+    pub(crate) fn add_link(&mut self, line: u64, link: Result<Link, Cause>) -> Result<(), Error> {
+        self.emit(match link {
+            Ok(link) => Entry::Link(Row {
+                line,
+                link,
+                about: About::default(),
+            }),
+            Err(cause) => Entry::Bad(cause.at(line)),
+        })
+    }
+
+    /// Adds the link of `line` once more, for another host.
+    pub(crate) fn add_copy(&mut self, line: u64, link: &Link, host: &Host) -> Result<(), Error> {
+        self.copies += 1;
+        if self.copies > COPIES_MAX {
+            return Err(Cause::from(Unsupported::TooManyCopies(COPIES_MAX))
+                .at(line)
+                .into());
+        }
+        let host = Some(host.as_str().into());
+        self.add_link(
+            line,
+            self.link(Fields {
+                host,
+                ..link.view().into()
+            }),
+        )
     }
 
     pub(crate) fn warn(&mut self, line: u64, cause: Cause) -> Result<(), Error> {

@@ -4,7 +4,9 @@
 
 use std::borrow::Cow;
 
-use crate::Cause;
+use carom_link::Fields;
+
+use crate::{Cause, Unsupported};
 
 /// `index.php/about` is a path, though it is shaped like `go.example/about`.
 const SCRIPT_ENDINGS: [&str; 8] = ["asp", "aspx", "cfm", "cgi", "htm", "html", "jsp", "php"];
@@ -51,6 +53,27 @@ impl<'a> Source<'a> {
                 .contains(|letter| letter != '&' && letter != '=')
                 .then_some(query),
         })
+    }
+
+    pub(crate) fn into_fields(self, target: &'a str) -> Fields<'a> {
+        Fields {
+            host: self.host.map(Into::into),
+            path: Some(self.path),
+            if_query: self.query.map(Into::into),
+            target: Some(target.into()),
+            ..Fields::default()
+        }
+    }
+}
+
+/// Refuses a rule from `http://a/b` to `https://a/b`, or from `http://a/*` to `https://a/:splat`.
+pub(crate) fn refuse_scheme_only(source: &str, target: &str) -> Result<(), Cause> {
+    let address = |rest: &str| rest.replace(":splat", "*").trim_end_matches('/').to_owned();
+    match (source.split_once("://"), target.split_once("://")) {
+        (Some((old, from)), Some((new, to))) if old != new && address(from) == address(to) => {
+            Err(Unsupported::SchemeOnly.into())
+        }
+        _ => Ok(()),
     }
 }
 

@@ -5,6 +5,9 @@ use carom_link::{Fields, Host, Status};
 
 use super::*;
 
+mod servers;
+mod shorteners;
+
 const CSV: Option<Format> = Some(Format::Csv);
 const HEADER: &str = r#"{"carom":1,"source":"shop","epoch":"e1","seq":4}"#;
 const LINK: &str = r#"{"path":"/a","target":"/b"}"#;

@@ -58,3 +58,14 @@ pub(crate) fn for_each_line(
         text.consume(read);
     }
 }
+
+pub(crate) fn utf8(bytes: &[u8]) -> Result<&str, Cause> {
+    str::from_utf8(bytes).map_err(|_| Cause::NotUtf8)
+}
+
+/// The words of a line, up to one that starts a comment.
+pub(crate) fn words(line: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line.split(u8::is_ascii_whitespace)
+        .filter(|word| !word.is_empty())
+        .take_while(|word| !word.starts_with(b"#"))
+}

@@ -33,6 +33,7 @@ pub use config::{Config, OriginConfig, OriginKind};
 pub use front::{
     AccessLog, Balancers, ErrorPage, Front, Header, Limits, Network, PageError, Pages,
 };
+pub use memory::memory_max_for;
 pub use proxy::{Error, Proxy};
 pub use state::Damage;
 pub use writer::Refusal;

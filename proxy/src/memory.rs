@@ -11,6 +11,11 @@ use crate::published::Root;
 /// For the program and its workers. An eighth of the cap is kept as well, for connections.
 const PROCESS_BYTES: u64 = 16 << 20;
 
+/// A `--max-memory` that leaves this much for tables, in a proxy with no origin.
+pub fn memory_max_for(table_bytes: u64) -> u64 {
+    (table_bytes + PROCESS_BYTES).div_ceil(7) * 8
+}
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Budget {
     pub(crate) cache: u64,

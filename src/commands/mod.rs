@@ -1,5 +1,6 @@
 //! One module for each command: its flags, and a `run` that hands them to a crate.
 
+mod check;
 mod completions;
 mod convert;
 mod explain;
@@ -35,6 +36,8 @@ pub(crate) enum Command {
     Key(key::Args),
     /// Send a link file to proxies, as their whole table
     Push(push::Args),
+    /// Report every problem of a link file, and the memory that it needs
+    Check(check::Args),
     /// Rewrite a link file as JSON Lines, CSV, or a map for nginx or HAProxy
     Convert(convert::Args),
     /// Show a fleet in one table
@@ -63,6 +66,7 @@ impl Command {
             #[cfg(feature = "origin")]
             Self::Key(args) => key::run(args),
             Self::Push(args) => push::run(args),
+            Self::Check(args) => check::run(args),
             Self::Convert(args) => convert::run(args),
             Self::Status(args) => status::run(args),
             Self::Explain(args) => explain::run(args),

@@ -8,8 +8,16 @@ use jiff::tz::Offset;
 use crate::Cause;
 
 /// Dates, once dots, slashes, hyphens and commas have become spaces.
-const DATES: [&str; 7] = [
-    "%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y",
+const DATES: [&str; 9] = [
+    "%a %b %d %Y",
+    "%A %B %d %Y",
+    "%Y %m %d",
+    "%d %m %Y",
+    "%m %d %Y",
+    "%d %b %Y",
+    "%d %B %Y",
+    "%b %d %Y",
+    "%B %d %Y",
 ];
 const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%p", "%I:%M%p"];
 
@@ -99,6 +107,8 @@ fn whole(text: &str) -> Option<u64> {
 /// A date alone, which starts at midnight UTC, or a date, a time of day and a zone.
 fn spelled_time(text: &str) -> Result<i64, Cause> {
     let unreadable = || Cause::from(Invalid::Time(text.into()));
+    // JavaScript writes `Sat Mar 01 2031 12:00:00 GMT+0000 (Coordinated Universal Time)`.
+    let text = text.split_once(" (").map_or(text, |(time, _)| time);
     if let Ok(time) = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text) {
         return Ok(time.as_second());
     }

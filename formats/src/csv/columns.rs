@@ -11,6 +11,7 @@ use crate::{Cause, Format};
 const SOURCE: &[&str] = &[
     "path",
     "source",
+    "sourceurl",
     "from",
     "oldurl",
     "shortlink",
@@ -25,6 +26,7 @@ const SOURCE: &[&str] = &[
 const CUSTOM_LINK: &str = "customlink";
 const TARGET: &[&str] = &[
     "target",
+    "targeturl",
     "to",
     "newurl",
     "longurl",
@@ -213,7 +215,10 @@ impl Columns {
                 (Some(one), Some(other)) => Some(format!("{other}&{one}").into()),
                 (one, other) => one.or(other).map(Into::into),
             },
-            ignore_case: flag("ignore_case", at.ignore_case)?,
+            ignore_case: match at.ignore_case {
+                None => vendors::ignores_case(self.format),
+                column => flag("ignore_case", column)?,
+            },
             target: cell(at.target)?.map(Into::into),
             status: cell(at.status)?
                 .map(|text| cells::number("status", text))

@@ -4,6 +4,7 @@
 //! never taken for a title.
 
 pub(crate) mod cells;
+pub(crate) mod cloudflare;
 mod columns;
 mod records;
 mod vendors;

@@ -47,3 +47,8 @@ pub(super) fn is_idle(format: Format, name: &str) -> bool {
 pub(super) fn forwards_query(format: Format) -> bool {
     matches!(format, Format::Shlink | Format::Dub)
 }
+
+/// Dub's default. Two codes that differ only in case stay two links, since an exact match comes first.
+pub(super) fn ignores_case(format: Format) -> bool {
+    format == Format::Dub
+}

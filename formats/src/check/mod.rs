@@ -1,0 +1,178 @@
+//! Everything that is wrong with a file, in one reading: its rows, and then its links as a table.
+
+mod reach;
+mod remedy;
+mod trail;
+
+use std::io::Read;
+use std::ops::ControlFlow;
+
+use ahash::{AHashMap, AHashSet, RandomState};
+use carom_link::{Host, KeyRef, LinkRef, Quoted, Timestamp};
+use carom_table::{Builder, Table};
+use serde::Serialize;
+
+use crate::{Cause, Entry, Error, Problem, Reading};
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub links: usize,
+    /// How many of the links are patterns.
+    pub patterns: usize,
+    /// What a proxy counts the table as.
+    pub memory_bytes: u64,
+    /// By line.
+    pub problems: Vec<Finding>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Finding {
+    /// Absent if the fault is the whole file's.
+    pub line: Option<u64>,
+    pub severity: Severity,
+    pub kind: Kind,
+    pub message: String,
+    pub remedy: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Error,
+    Warning,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Reading stopped here.
+    Unreadable,
+    Invalid,
+    Unsupported,
+    Conflict,
+    Loop,
+    Chain,
+    Unreachable,
+    Expired,
+    Note,
+}
+
+/// A file's links as a proxy would hold them.
+struct Site {
+    table: Table,
+    lines: AHashMap<u64, u64>,
+    hasher: RandomState,
+    /// The hosts, perhaps wildcards, whose requests are known to reach these links.
+    hosts: AHashSet<Vec<u8>>,
+    now: Timestamp,
+}
+
+/// `own_hosts` are served by these links, besides the hosts that the links name.
+pub fn check(input: impl Read, reading: &Reading, own_hosts: &[Host], now: Timestamp) -> Report {
+    let (mut builder, mut problems, mut patterns) = (Builder::default(), Vec::new(), 0);
+    let (mut lines, hasher) = (AHashMap::new(), RandomState::new());
+    let mut hosts: AHashSet<Vec<u8>> = own_hosts.iter().map(|host| host.as_str().into()).collect();
+    let outcome = crate::read(input, reading, |entry| {
+        match entry {
+            Entry::Link(row) => {
+                let key = row.link.key().view();
+                if !key.host().is_empty() && !hosts.contains(key.host()) {
+                    hosts.insert(key.host().into());
+                }
+                patterns += usize::from(key.is_pattern());
+                lines.insert(hasher.hash_one(key), row.line);
+                builder.push(row.link.view());
+            }
+            Entry::Delete { .. } => {}
+            Entry::Bad(problem) => problems.push(Finding::of_row(&problem, Severity::Error)),
+            Entry::Warning(problem) => problems.push(Finding::of_row(&problem, Severity::Warning)),
+        }
+        ControlFlow::Continue(())
+    });
+    problems.extend(outcome.err().map(|error| Finding::of_file(&error)));
+
+    let site = Site {
+        table: builder.finish(),
+        lines,
+        hasher,
+        hosts,
+        now,
+    };
+    let mut of_links: Vec<_> = (site.table.links())
+        .filter_map(|link| match reach::request_for(&site, link) {
+            Ok(url) => trail::follow(&site, link, url),
+            Err(finding) => Some(finding),
+        })
+        .collect();
+    // A line that makes several links is told of once.
+    of_links.sort_by(|a, b| (a.line, a.kind, &a.message).cmp(&(b.line, b.kind, &b.message)));
+    of_links.dedup_by_key(|finding| (finding.line, finding.kind));
+    problems.append(&mut of_links);
+    problems.sort_by_key(|finding| finding.line);
+    Report {
+        links: site.table.len(),
+        patterns,
+        memory_bytes: site.table.bytes(),
+        problems,
+    }
+}
+
+impl Site {
+    fn line(&self, key: KeyRef<'_>) -> u64 {
+        self.lines[&self.hasher.hash_one(key)]
+    }
+
+    /// `message` follows the link's name.
+    fn finding(&self, link: LinkRef<'_>, kind: Kind, message: &str, remedy: &str) -> Finding {
+        let key = Quoted::from(link.key().to_key().to_string().as_str());
+        Finding {
+            line: Some(self.line(link.key())),
+            severity: if kind == Kind::Loop {
+                Severity::Error
+            } else {
+                Severity::Warning
+            },
+            kind,
+            message: format!("{key} {message}"),
+            remedy: remedy.to_owned(),
+        }
+    }
+}
+
+impl Finding {
+    fn of_row(Problem { line, cause }: &Problem, severity: Severity) -> Self {
+        let kind = match cause {
+            Cause::Conflict { .. } => Kind::Conflict,
+            Cause::Shadowed { .. } | Cause::Indented => Kind::Unreachable,
+            Cause::Unsupported(_) => Kind::Unsupported,
+            _ if severity == Severity::Warning => Kind::Note,
+            _ => Kind::Invalid,
+        };
+        let (message, remedy) = remedy::split(cause.to_string(), remedy::of(cause));
+        Self {
+            line: Some(*line),
+            severity,
+            kind,
+            message,
+            remedy,
+        }
+    }
+
+    fn of_file(error: &Error) -> Self {
+        let (line, text) = match error {
+            Error::At(problem) => (Some(problem.line), problem.cause.to_string()),
+            error => (None, error.to_string()),
+        };
+        let (message, remedy) = remedy::split(
+            text,
+            "see whether the file is whole, and save or fetch it again",
+        );
+        Self {
+            line,
+            severity: Severity::Error,
+            kind: Kind::Unreadable,
+            message,
+            remedy,
+        }
+    }
+}

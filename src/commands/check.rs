@@ -1,0 +1,123 @@
+//! `carom check`: every problem of a link file at once, with no server.
+
+use std::io::{BufWriter, Write, stdout};
+use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
+
+use anyhow::ensure;
+use bytesize::ByteSize;
+use carom_formats::check::{Finding, Kind, Report, Severity, check};
+use carom_link::Host;
+
+use crate::link_file::{self, LinkFileArgs};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The link file; - is standard input
+    file: PathBuf,
+    /// A host that these links will be served on, so that targets there are followed; repeats
+    #[arg(long, value_name = "HOST", value_parser = Host::parse)]
+    served_on: Vec<Host>,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    /// Print the report as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    link_file: LinkFileArgs,
+}
+
+#[derive(serde::Serialize)]
+struct Outcome<'a> {
+    file: &'a str,
+    ok: bool,
+    errors: usize,
+    warnings: usize,
+    /// The least `--max-memory` under which a proxy can replace the table with another as large.
+    max_memory_bytes: u64,
+    #[serde(flatten)]
+    report: Report,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let (name, input) = link_file::open(&args.file)?;
+    let now = UNIX_EPOCH.elapsed()?.as_secs();
+    let mut report = check(input, &args.link_file.reading(&name), &args.served_on, now);
+    for finding in &mut report.problems {
+        if args.link_file.skip_invalid
+            && matches!(
+                finding.kind,
+                Kind::Invalid | Kind::Unsupported | Kind::Conflict
+            )
+        {
+            finding.severity = Severity::Warning;
+        }
+    }
+    let errors = (report.problems.iter())
+        .filter(|finding| finding.severity == Severity::Error)
+        .count();
+    let warnings = report.problems.len() - errors;
+    let outcome = Outcome {
+        file: &name,
+        ok: errors == 0 && !(args.strict && warnings > 0),
+        errors,
+        warnings,
+        max_memory_bytes: carom_proxy::memory_max_for(2 * report.memory_bytes),
+        report,
+    };
+    let mut out = BufWriter::new(stdout().lock());
+    match args.json {
+        true => writeln!(out, "{}", serde_json::to_string(&outcome)?)?,
+        false => outcome.write_text(&mut out)?,
+    }
+    out.flush()?;
+    ensure!(outcome.ok, "{name} has {}", outcome.tally());
+    Ok(())
+}
+
+impl Outcome<'_> {
+    fn write_text(&self, out: &mut impl Write) -> std::io::Result<()> {
+        let Self { file, report, .. } = self;
+        for Finding {
+            line,
+            severity,
+            message,
+            remedy,
+            ..
+        } in &report.problems
+        {
+            let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+            let severity = match severity {
+                Severity::Error => "error",
+                Severity::Warning => "warning",
+            };
+            writeln!(out, "{file}{line}: {severity}: {message}; {remedy}")?;
+        }
+        writeln!(
+            out,
+            "{} ({}), {}",
+            counted(report.links, "link"),
+            counted(report.patterns, "pattern"),
+            self.tally()
+        )?;
+        writeln!(
+            out,
+            "The table takes {} of memory. With room to replace it, a proxy needs --max-memory {}MiB or more.",
+            ByteSize(report.memory_bytes),
+            self.max_memory_bytes.div_ceil(1 << 20)
+        )
+    }
+
+    fn tally(&self) -> String {
+        format!(
+            "{} and {}",
+            counted(self.errors, "error"),
+            counted(self.warnings, "warning")
+        )
+    }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
