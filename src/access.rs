@@ -11,6 +11,10 @@ use crate::tls::CaArgs;
 
 pub(crate) const DEFAULT_DATA: &str = "carom-data";
 pub(crate) const DEFAULT_ADMIN: &str = "127.0.0.1:8090";
+#[cfg(feature = "origin")]
+pub(crate) const DEFAULT_API: &str = "127.0.0.1:8081";
+#[cfg(feature = "origin")]
+pub(crate) const KEY_FILE: &str = "api-key";
 pub(crate) const TOKEN_FILE: &str = "fleet-token";
 /// These two are in `--data` while `up` runs.
 pub(crate) const ADMIN_URL_FILE: &str = "admin-url";

@@ -2,6 +2,8 @@
 
 mod access;
 mod allocator;
+#[cfg(feature = "origin")]
+mod api;
 mod cgroup;
 mod commands;
 mod endpoint;

@@ -43,26 +43,24 @@ DECLARE
         AND (OLD.path, OLD.host, OLD.if_query) = (NEW.path, NEW.host, NEW.if_query);
 BEGIN
     IF same_link THEN
-        IF OLD IS DISTINCT FROM NEW THEN
+        IF served(OLD) <> served(NEW) THEN
             INSERT INTO outbox (path, host, if_query, old_row, new_row, takedown)
-            VALUES (NEW.path, NEW.host, NEW.if_query, to_jsonb(OLD), to_jsonb(NEW), NEW.disabled OR NEW.status = 410);
+            VALUES (NEW.path, NEW.host, NEW.if_query, served(OLD), served(NEW), NEW.disabled OR NEW.status = 410);
         END IF;
         RETURN NULL;
     END IF;
     IF TG_OP <> 'INSERT' THEN
         INSERT INTO outbox (path, host, if_query, old_row, takedown)
-        VALUES (OLD.path, OLD.host, OLD.if_query, to_jsonb(OLD), true);
+        VALUES (OLD.path, OLD.host, OLD.if_query, served(OLD), true);
         INSERT INTO tombstones (path, host, if_query, ignore_case, account_id)
         VALUES (OLD.path, OLD.host, OLD.if_query, OLD.ignore_case, OLD.account_id)
         ON CONFLICT DO NOTHING;
     END IF;
     IF TG_OP <> 'DELETE' THEN
         INSERT INTO outbox (path, host, if_query, new_row, takedown)
-        VALUES (NEW.path, NEW.host, NEW.if_query, to_jsonb(NEW), false);
+        VALUES (NEW.path, NEW.host, NEW.if_query, served(NEW), false);
         IF NEW.if_query <> '' THEN
-            INSERT INTO query_names
-            SELECT link_family(NEW.path), NEW.host, split_part(pair, '=', 1) FROM string_to_table(NEW.if_query, '&') pair
-            ON CONFLICT DO NOTHING;
+            PERFORM remember_query_names(NEW.path, NEW.host, NEW.if_query);
         END IF;
     END IF;
     RETURN NULL;
@@ -74,7 +72,8 @@ BEGIN
         USING HINT = 'Use DELETE FROM links.';
 END $$;
 
-CREATE TRIGGER record_change AFTER INSERT OR UPDATE OR DELETE ON links FOR EACH ROW EXECUTE FUNCTION record_change();
+CREATE TRIGGER record_change AFTER INSERT OR UPDATE OR DELETE ON links FOR EACH ROW
+WHEN (current_setting('carom.writes_own_outbox', true) IS DISTINCT FROM 'on') EXECUTE FUNCTION record_change();
 
 DO $$
 DECLARE

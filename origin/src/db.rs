@@ -20,6 +20,7 @@ const OTHER_CONNECTIONS: usize = 12;
 pub(crate) const CONNECT_DEADLINE: Duration = Duration::from_secs(2);
 /// A little over the session's `statement_timeout`, which frees the server's side too.
 const WORK_DEADLINE: Duration = Duration::from_secs(5);
+const RACES_MAX: u32 = 5;
 const CONNECT_PAUSE: Duration = Duration::from_millis(500);
 
 /// Plans are made once and kept, perhaps while a table is still empty, so they are told to use indexes.
@@ -112,6 +113,26 @@ impl Connections {
             drop(Object::take(client));
         }
         result
+    }
+
+    /// A statement that may lose a race with another, and is then tried again.
+    pub(crate) async fn rows_despite_races(
+        &self,
+        sql: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<Vec<Row>, Error> {
+        const LOST: [SqlState; 2] = [
+            SqlState::T_R_SERIALIZATION_FAILURE,
+            SqlState::T_R_DEADLOCK_DETECTED,
+        ];
+        for _ in 1..RACES_MAX {
+            match self.rows(sql, parameters).await {
+                Err(Error::Postgres(error))
+                    if error.code().is_some_and(|code| LOST.contains(code)) => {}
+                result => return result,
+            }
+        }
+        self.rows(sql, parameters).await
     }
 
     /// A statement that gives at most one row.

@@ -89,3 +89,9 @@ pub(crate) fn bearer(parts: &Parts) -> Option<&str> {
 pub(crate) fn given(parameter: &Option<String>) -> Option<&str> {
     parameter.as_deref().filter(|text| !text.is_empty())
 }
+
+/// The id at which an earlier page ended.
+pub(crate) fn cursor(parameter: &Option<String>) -> Result<Option<i64>, Problem> {
+    (given(parameter).map(str::parse).transpose())
+        .map_err(|_| Problem::bad_request("cursor is not the next_cursor of an earlier page"))
+}

@@ -12,7 +12,11 @@ use tokio_postgres::Row;
 /// The columns that [`fields`] reads, of a row called `link`. They come first in a statement.
 pub(crate) const COLUMNS: &str = "link.host, link.path, link.if_query, link.ignore_case, link.target, \
     link.status, link.forward_query, link.not_before, link.expires_at, link.max_age, link.edge_max_age, \
-    link.stale_while_revalidate, link.disabled";
+    link.stale_while_revalidate, link.disabled, link.rank";
+/// The further columns that [`with_about`] reads.
+pub(crate) const ABOUT: &str = "link.created_at, link.title, link.tags";
+/// What the `path` column of a pattern starts with, and the family of them all.
+pub(crate) const PATTERN_MARK: &str = "~";
 
 pub(crate) fn fields(row: &Row) -> Fields<'_> {
     let time = |column| {
@@ -31,7 +35,18 @@ pub(crate) fn fields(row: &Row) -> Fields<'_> {
         edge_max_age: age(10),
         stale_while_revalidate: age(11),
         disabled: row.get(12),
+        rank: Some(row.get(13)).filter(|&rank| rank != 0),
         ..key_fields(row)
+    }
+}
+
+pub(crate) fn with_about(row: &Row) -> Fields<'_> {
+    let tags = row.get::<_, Vec<Option<&str>>>("tags");
+    Fields {
+        created_at: Time::from_seconds(seconds(row.get("created_at")) as i64).ok(),
+        title: row.get::<_, Option<&str>>("title").map(Cow::from),
+        tags: tags.into_iter().flatten().map(Cow::from).collect(),
+        ..fields(row)
     }
 }
 
@@ -45,6 +60,7 @@ pub(crate) fn served(row: &Row) -> Option<Link> {
             tracing::warn!("link {key} is served as disabled until its row is mended: {invalid}");
             let disabled = Fields {
                 ignore_case: fields.ignore_case,
+                rank: fields.rank.filter(|_| key.is_pattern()),
                 disabled: true,
                 ..key.view().into()
             };
@@ -68,11 +84,15 @@ pub(crate) fn served_key(row: &Row) -> Option<Key> {
 }
 
 /// A key's `path`, `host` and `if_query` columns.
-pub(crate) fn key_columns(key: &Key) -> [&str; 3] {
+pub(crate) fn key_columns(key: &Key) -> [Cow<'_, str>; 3] {
+    let path = key.path().as_str();
     [
-        key.path().as_str(),
-        key.host().map_or("", |host| host.as_str()),
-        key.if_query().map_or("", |query| query.as_str()),
+        match key.is_pattern() {
+            true => format!("{PATTERN_MARK}{path}").into(),
+            false => path.into(),
+        },
+        key.host().map_or("", |host| host.as_str()).into(),
+        key.if_query().map_or("", |query| query.as_str()).into(),
     ]
 }
 
@@ -93,7 +113,7 @@ pub(crate) fn now() -> Timestamp {
 /// Another spelling could be a second row for one link, and a change to either would undo the other.
 fn is_spelled_as(key: &Key, row: &Row) -> bool {
     let stored: [&str; 3] = [row.get(1), row.get(0), row.get(2)];
-    let canonical = stored == key_columns(key);
+    let canonical = key_columns(key) == stored;
     if !canonical {
         tracing::warn!("the row at {stored:?} is not served until its key is spelled {key}");
     }
@@ -101,9 +121,12 @@ fn is_spelled_as(key: &Key, row: &Row) -> bool {
 }
 
 fn key_fields(row: &Row) -> Fields<'_> {
+    let path = row.get::<_, &str>(1);
+    let pattern = path.strip_prefix(PATTERN_MARK);
     Fields {
         host: text(row, 0),
-        path: text(row, 1),
+        path: pattern.is_none().then_some(path.into()),
+        pattern: pattern.map(Cow::from),
         if_query: text(row, 2),
         ..Fields::default()
     }

@@ -10,11 +10,12 @@ use axum::middleware::from_fn_with_state;
 use axum::routing::get;
 use carom_net::{Certificates, Server};
 use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
 
 use crate::metrics::{self, Metrics};
 use crate::problem::Problem;
 use crate::wake::Wakes;
-use crate::{Database, Error, ShortUrl, api, feed};
+use crate::{Database, Error, ShortUrl, api, feed, import};
 
 /// How long requests under way may take to finish once the origin is told to stop.
 const STOP_DEADLINE: Duration = Duration::from_secs(3);
@@ -38,6 +39,7 @@ pub(crate) struct Origin {
     pub(crate) wakes: Wakes,
     pub(crate) metrics: Metrics,
     pub(crate) snapshots: feed::SnapshotSlots,
+    pub(crate) import_turns: Semaphore,
 }
 
 pub async fn serve(
@@ -52,12 +54,14 @@ pub async fn serve(
         wakes: Wakes::new(),
         metrics: Metrics::new(),
         snapshots: feed::SnapshotSlots::new(),
+        import_turns: Semaphore::new(import::AT_ONCE_MAX),
     });
     let routes = Router::new()
         .route("/live", get(async || "live\n"))
         .route("/ready", get(ready))
         .route("/metrics", get(metrics::page))
         .merge(api::routes())
+        .merge(import::routes())
         .merge(feed::routes(&origin))
         .fallback(async || Problem::not_found("there is no such route; links are under /v1/urls"))
         .method_not_allowed_fallback(async || {

@@ -5,6 +5,10 @@ mod completions;
 mod convert;
 mod explain;
 #[cfg(feature = "origin")]
+mod export;
+#[cfg(feature = "origin")]
+mod import;
+#[cfg(feature = "origin")]
 mod key;
 mod loader;
 mod loadtest;
@@ -34,6 +38,12 @@ pub(crate) enum Command {
     /// Manage API keys
     #[cfg(feature = "origin")]
     Key(key::Args),
+    /// Add a link file's links to an origin
+    #[cfg(feature = "origin")]
+    Import(import::Args),
+    /// Write an origin's links as a link file
+    #[cfg(feature = "origin")]
+    Export(export::Args),
     /// Send a link file to proxies, as their whole table
     Push(push::Args),
     /// Report every problem of a link file, and the memory that it needs
@@ -65,6 +75,10 @@ impl Command {
             Self::Origin(args) => origin::run(args),
             #[cfg(feature = "origin")]
             Self::Key(args) => key::run(args),
+            #[cfg(feature = "origin")]
+            Self::Import(args) => import::run(args),
+            #[cfg(feature = "origin")]
+            Self::Export(args) => export::run(args),
             Self::Push(args) => push::run(args),
             Self::Check(args) => check::run(args),
             Self::Convert(args) => convert::run(args),

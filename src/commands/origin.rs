@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
-use carom_origin::{Database, Seed, Settings, ShortUrl};
+use carom_origin::{Batches, Database, Settings, ShortUrl};
 use clap::builder::NonEmptyStringValueParser;
 use tokio::net::TcpListener;
 
@@ -29,7 +29,7 @@ pub(crate) struct Args {
     #[arg(
         long,
         env = "CAROM_API",
-        default_value = "127.0.0.1:8081",
+        default_value = crate::access::DEFAULT_API,
         value_name = "ADDRESS"
     )]
     api: SocketAddr,
@@ -67,17 +67,20 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let (certificates, trust) = (args.certs.load()?, args.ca.load()?);
     let seed = (args.links.as_deref())
         .map(|path| {
-            let mut seed = Seed::default();
-            let count = args.link_file.read(path, |link| seed.push(&link))?;
-            anyhow::Ok((seed, count))
+            let mut batches = Batches::new()?;
+            (args.link_file).read_rows(path, |row| {
+                Ok(batches.push(row.line, &row.link, &row.about)?)
+            })?;
+            anyhow::Ok(batches)
         })
         .transpose()?;
     tokio::runtime::Runtime::new()?.block_on(async {
         tls::reload_on_hangup(certificates.clone())?;
         let database = Database::open(&args.database_url, &trust, DATABASE_PATIENCE).await?;
-        if let Some((seed, count)) = seed {
+        if let Some(seed) = seed {
+            let count = seed.links();
             tracing::info!("checking the file's {count} links against the database");
-            let inserted = seed.insert_missing(&database).await?;
+            let inserted = carom_origin::seed(&database, seed).await?;
             tracing::info!("inserted {inserted} missing links");
         }
         let stop = signals::stop_requested()?;

@@ -29,7 +29,7 @@ pub(crate) struct Args {
     #[arg(
         long,
         env = "CAROM_API",
-        default_value = "127.0.0.1:8081",
+        default_value = crate::access::DEFAULT_API,
         value_name = "ADDRESS"
     )]
     pub(crate) api: SocketAddr,

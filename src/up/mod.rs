@@ -26,7 +26,7 @@ use self::data::Data;
 use self::port::Port;
 use self::postgres::Cluster;
 use self::supervisor::Supervisor;
-use crate::access::{ADMIN_URL_FILE, API_URL_FILE, TOKEN_FILE};
+use crate::access::{ADMIN_URL_FILE, API_URL_FILE, KEY_FILE, TOKEN_FILE};
 use crate::commands::up::Args;
 
 /// How often `up` looks at something that it waits for.
@@ -34,7 +34,6 @@ const POLL: Duration = Duration::from_millis(20);
 /// How long a part may take to answer `up`.
 const ANSWER_TIME_MAX: Duration = Duration::from_secs(30);
 
-const KEY_FILE: &str = "api-key";
 const HISTORY_FILE: &str = "history";
 
 /// Serves until SIGINT or SIGTERM.

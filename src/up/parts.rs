@@ -67,6 +67,9 @@ pub(super) fn proxy(fleet: &Fleet, state: &Path) -> Part {
     let state = state.to_owned();
     server("the proxy", "proxy", fleet, flags, move |command| {
         command.arg("--state").arg(&state);
+        if env::var_os("CAROM_TRIM_PUNCTUATION").is_none() {
+            command.arg("--trim-punctuation");
+        }
         command
             .env_remove("CAROM_ADMIN_TLS")
             .env_remove("CAROM_ORIGIN_KIND");

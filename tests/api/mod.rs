@@ -2,6 +2,7 @@
 
 mod codes;
 mod database;
+mod importing;
 mod links;
 mod refusals;
 mod seeding;

@@ -4,6 +4,7 @@ mod acks;
 mod changes;
 mod forks;
 mod lookups;
+mod patterns;
 mod snapshots;
 mod sql;
 

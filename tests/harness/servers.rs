@@ -174,6 +174,15 @@ impl Origin {
         self.api.url()
     }
 
+    /// A command that talks to this origin, with `key`.
+    pub(crate) fn client(&self, args: &[&str]) -> Command {
+        let mut command = carom(args);
+        command
+            .env("CAROM_API", self.url())
+            .env("CAROM_API_KEY", &self.key);
+        command
+    }
+
     /// Creates the link `/ALIAS`, without waiting for proxies. Returns the API's answer.
     #[track_caller]
     pub(crate) fn create(&self, alias: &str, target: &str) -> Value {

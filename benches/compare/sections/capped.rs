@@ -86,7 +86,7 @@ pub(super) fn run(bench: &Bench, report: &mut Report) {
         &["Run", "1", "2", "3"],
         [row("Answered without the origin", hit_rates)],
     );
-    let peak = machine::peak_resident_bytes(proxy.pid());
+    let peak = machine::peak_resident_bytes(proxy.pid()).unwrap();
     report.judge(
         "Peak resident memory ÷ the cap",
         peak / (CAP_MEBIBYTES << 20) as f64,

@@ -3,8 +3,10 @@
 mod capped;
 mod cost;
 mod hot;
+mod import;
 mod latency;
 mod micro;
+mod patterns;
 mod restart;
 mod scale;
 mod takedown;
@@ -17,13 +19,15 @@ use crate::report::Report;
 pub(crate) type Measure = fn(&Bench, &mut Report);
 
 /// By the names in the page's markers.
-pub(crate) const ALL: [(&str, Measure); 10] = [
+pub(crate) const ALL: [(&str, Measure); 12] = [
     ("cost", cost::run),
     ("tls", tls::run),
     ("restart", restart::run),
     ("latency", latency::run),
     ("updates", updates::run),
     ("takedown", takedown::run),
+    ("patterns", patterns::run),
+    ("import", import::run),
     ("scale", scale::run),
     ("capped", capped::run),
     ("hot", hot::run),

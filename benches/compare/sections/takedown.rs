@@ -40,13 +40,11 @@ pub(super) fn run(bench: &Bench, report: &mut Report) {
     let end = Instant::now() + Duration::from_secs_f64(bench.options.seconds * IDLE_RUNS);
     let idle = fleet.take_down_until(&mut victims, || Instant::now() >= end);
 
-    let importer = Process::spawn(Origin::command(&postgres, &["--links", &import]));
-    importer.wait_for_log("checking the file's");
+    let mut importer = Process::spawn(fleet.origin.client(&["import", &import]));
+    importer.wait_for_log("importing");
     let started = Instant::now();
-    let importing = fleet.take_down_until(&mut victims, || {
-        assert!(importer.is_running(), "the import failed");
-        importer.log().contains("missing links")
-    });
+    let importing = fleet.take_down_until(&mut victims, || !importer.is_running());
+    assert!(importer.wait().success(), "the import failed");
     let import_seconds = started.elapsed().as_secs_f64();
     fleet.wait_for_links(VICTIMS + imported);
 

@@ -21,7 +21,7 @@ use tokio_postgres::Row;
 use self::draft::Patch;
 pub use self::short_url::ShortUrl;
 use self::store::Links;
-use crate::extract::{Body, Query, Wait, given};
+use crate::extract::{Body, Query, Wait, cursor, given};
 use crate::feed::acks;
 use crate::keys::Account;
 use crate::problem::Problem;
@@ -40,13 +40,15 @@ pub(crate) fn routes() -> Router<Arc<Origin>> {
         .route("/v1/urls/{code}", get(read).patch(edit).delete(delete))
 }
 
-/// The link that a route's code, `?host=` and `?if_query=` name.
+/// The link that a route's code, `?host=`, `?if_query=` and `?pattern=` name.
 struct Named(Key);
 
 #[derive(Deserialize)]
 struct Qualifiers {
     host: Option<String>,
     if_query: Option<String>,
+    #[serde(default)]
+    pattern: bool,
 }
 
 #[derive(Deserialize)]
@@ -68,10 +70,15 @@ impl<S: Send + Sync> FromRequestParts<S> for Named {
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
         let Path(code) = (Path::<String>::from_request_parts(parts, state).await)
             .map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
-        let Query(Qualifiers { host, if_query }) = Query::from_request_parts(parts, state).await?;
+        let Query(Qualifiers {
+            host,
+            if_query,
+            pattern,
+        }) = Query::from_request_parts(parts, state).await?;
         let fields = Fields {
             host: host.map(Into::into),
-            path: Some(code::path(&code).into()),
+            path: (!pattern).then(|| code::path(&code).into()),
+            pattern: pattern.then(|| code::path(&code).into()),
             if_query: if_query.map(Into::into),
             ..Fields::default()
         };
@@ -126,8 +133,7 @@ async fn list(
         .map(Host::parse)
         .transpose()
         .map_err(Problem::bad_request)?;
-    let before = (given(&page.cursor).map_or(Ok(i64::MAX), str::parse))
-        .map_err(|_| Problem::bad_request("cursor is not the next_cursor of an earlier page"))?;
+    let before = cursor(&page.cursor)?.unwrap_or(i64::MAX);
     let limit = page.limit.unwrap_or(PAGE_DEFAULT);
     if !(1..=PAGE_MAX).contains(&limit) {
         return Err(Problem::bad_request(format!(
@@ -199,12 +205,16 @@ async fn written(
 }
 
 fn describe(origin: &Origin, row: &Row) -> Value {
-    let link = row::fields(row);
+    let link = row::with_about(row);
     json!({
-        "short_code": link.path.as_deref().map(code::of),
+        "short_code": link.path.as_deref().or(link.pattern.as_deref()).map(code::of),
         "short_url": origin.settings.short_url.of(&link),
         "long_url": link.target,
-        "created_at": row::seconds(row.get("created_at")),
+        "created_at": link.created_at,
+        "title": link.title,
+        "tags": link.tags,
+        "pattern": link.pattern.is_some(),
+        "rank": link.rank,
         "expires_at": link.expires_at,
         "not_before": link.not_before,
         "host": link.host,

@@ -34,7 +34,7 @@ impl ShortUrl {
             host.or(self.0.host_str()).unwrap_or_default()
         );
         url.extend(self.0.port().map(|port| format!(":{port}")));
-        url.extend(link.path.as_deref());
+        url.extend(link.path.as_deref().or(link.pattern.as_deref()));
         url.extend(link.if_query.as_ref().map(|query| format!("?{query}")));
         url
     }

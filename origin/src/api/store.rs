@@ -6,7 +6,7 @@ use tokio_postgres::Row;
 use crate::db::{in_time, rows_in};
 use crate::keys::Account;
 use crate::problem::Problem;
-use crate::row::{self, COLUMNS};
+use crate::row::{self, ABOUT, COLUMNS};
 use crate::{Database, Error};
 
 /// The family picks the partition. `+ 0` keeps the planner off the index of all the account's links.
@@ -22,14 +22,14 @@ impl Links<'_> {
     /// `None` if the code is taken. A chosen alias may refine the account's own links; a generated code may not.
     pub(super) async fn create(&self, link: &Link, chosen: bool) -> Result<Option<Row>, Error> {
         let sql =
-            format!("SELECT {COLUMNS}, created_at FROM create_link($1, $2::text::jsonb, $3) link");
+            format!("SELECT {COLUMNS}, {ABOUT} FROM create_link($1, $2::text::jsonb, $3) link");
         (self.database.main)
             .optional(&sql, &[&self.account.0, &row::to_json(link), &chosen])
             .await
     }
 
     pub(super) async fn get(&self, key: &Key) -> Result<Option<Row>, Error> {
-        let sql = format!("SELECT {COLUMNS}, created_at FROM links link WHERE {OWN_LINK}");
+        let sql = format!("SELECT {COLUMNS}, {ABOUT} FROM links link WHERE {OWN_LINK}");
         self.at(key, &sql).await
     }
 
@@ -45,7 +45,7 @@ impl Links<'_> {
             None => "$4::text IS NULL",
         };
         let sql = format!(
-            "SELECT {COLUMNS}, created_at, id FROM links link
+            "SELECT {COLUMNS}, {ABOUT}, id FROM links link
              WHERE account_id = $1 AND id < $2 AND {on_host} ORDER BY id DESC LIMIT $3"
         );
         let host = host.map(Host::as_str);
@@ -77,7 +77,7 @@ impl Links<'_> {
             max_age, edge_max_age, stale_while_revalidate, disabled";
         let sql = format!(
             "UPDATE links link SET ({editable}) = (SELECT {editable} FROM link_rows($5::text::jsonb))
-             WHERE {OWN_LINK} RETURNING {COLUMNS}, created_at"
+             WHERE {OWN_LINK} RETURNING {COLUMNS}, {ABOUT}"
         );
         let mut rows = rows_in(
             &transaction,

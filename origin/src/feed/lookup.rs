@@ -31,6 +31,8 @@ pub(super) struct Asked {
     path: String,
     #[serde(default)]
     query: String,
+    #[serde(default)]
+    trim: bool,
     epoch: Option<String>,
     #[serde(default)]
     seq: u64,
@@ -50,7 +52,12 @@ pub(super) async fn get(
             asked.path.as_bytes(),
             asked.query.as_bytes(),
         )
-        .ok_or_else(|| Problem::bad_request("host is not a valid host name"))?;
+        .ok_or_else(|| Problem::bad_request("host is not a valid host name"))?
+        .trimming(asked.trim);
+    if !asked.path.starts_with('/') {
+        return Err(Problem::bad_request("path does not start with /"));
+    }
+    let trimmed: Vec<_> = request.and_trimmed().map(|each| each.path_str()).collect();
     let (path, hosts, pairs) = (
         request.path_str(),
         hosts(&request),
@@ -60,7 +67,16 @@ pub(super) async fn get(
     let rows = (origin.database.lookups)
         .rows(
             &CANDIDATES,
-            &[&path, &hosts, &pairs, &epoch, &seq, &mark, &names_read],
+            &[
+                &path,
+                &hosts,
+                &pairs,
+                &epoch,
+                &seq,
+                &mark,
+                &names_read,
+                &trimmed,
+            ],
         )
         .await?;
     let reached = match Place::of(&rows[0]) {

@@ -20,6 +20,7 @@ use super::spool::Spool;
 use crate::db::{in_time, rows_in};
 use crate::extract::Query;
 use crate::problem::Problem;
+use crate::row::PATTERN_MARK;
 use crate::server::Origin;
 use crate::{Error, row};
 
@@ -127,7 +128,7 @@ async fn all(transaction: &Transaction<'_>, spool: &mut Spool) -> Result<(), Err
     Ok(())
 }
 
-/// Writes families until one does not fit, and returns whether all did. Time follows the budget, not the table.
+/// Writes every pattern, then families until one does not fit, and returns whether all did. Time follows the budget, not the table.
 async fn newest_families(
     transaction: &Transaction<'_>,
     mut budget: u64,
@@ -160,7 +161,9 @@ async fn newest_families(
     let newest = in_time(transaction.bind(newest, &[])).await?;
     // Only a family that can come up again is remembered, which few can.
     let mut written: HashSet<String> = unsettled.keys().cloned().collect();
-    let mut waiting = unsettled.into_iter();
+    written.insert(PATTERN_MARK.to_owned());
+    let patterns = unsettled.remove(PATTERN_MARK).unwrap_or_default();
+    let mut waiting = std::iter::once((PATTERN_MARK.to_owned(), patterns)).chain(unsettled);
     loop {
         let (mut names, mut families): (Vec<_>, Vec<_>) =
             waiting.by_ref().take(ROWS_PER_FETCH as usize).unzip();
@@ -183,10 +186,11 @@ async fn newest_families(
             families[index].extend(row::served(&row));
         }
         for ((name, family), size) in names.into_iter().zip(families).zip(sizes) {
-            let Some(left) = budget.checked_sub(cost(&family)) else {
+            let cost = cost(&family);
+            if cost > budget && name != PATTERN_MARK {
                 return Ok(false);
-            };
-            budget = left;
+            }
+            budget = budget.saturating_sub(cost);
             for link in &family {
                 spool.write(link).await?;
             }

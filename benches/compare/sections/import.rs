@@ -1,0 +1,94 @@
+//! How fast links move into an origin and out again, and what converting a file takes.
+
+use std::time::Instant;
+
+use crate::Bench;
+use crate::harness::{self, Origin, Postgres, Process};
+use crate::machine;
+use crate::report::{Report, Target, row, whole};
+
+const PER_SECOND_MIN: f64 = 20_000.0;
+
+pub(super) fn run(bench: &Bench, report: &mut Report) {
+    let count = bench.options.import_links;
+    let (file, exported) = (bench.csv(count), bench.path("exported.jsonl"));
+    let postgres = Postgres::start();
+    let origin = Origin::start(&postgres, &[]);
+    let rate = |args: &[&str], result: &str| {
+        let started = Instant::now();
+        let mut process = Process::spawn(origin.client(args));
+        while process.is_running() {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        let rate = count as f64 / started.elapsed().as_secs_f64();
+        assert!(process.wait().success() && process.stdout().contains(result));
+        rate
+    };
+    let rates = [
+        (
+            "`carom import`",
+            rate(&["import", &file], &format!("{count} created")),
+        ),
+        (
+            "The same file again",
+            rate(&["import", &file], &format!("{count} already there")),
+        ),
+        (
+            "`carom export`",
+            rate(&["export", "--output", &exported], ""),
+        ),
+    ];
+    assert_eq!(
+        std::fs::read_to_string(&exported).unwrap().lines().count() as u64,
+        count
+    );
+    let heading = format!(
+        "{} links, Postgres {}",
+        whole(count as f64),
+        postgres.version()
+    );
+    report.table(
+        &[&heading, "Links a second"],
+        rates.map(|(name, rate)| row(name, [whole(rate)])),
+    );
+
+    let sizes = [bench.options.links, bench.options.links * 10];
+    let peaks = sizes.map(|count| convert(bench, count));
+    report.table(
+        &[
+            "`carom convert`, CSV to JSON Lines",
+            "Seconds",
+            "Peak memory, MB",
+        ],
+        (sizes.iter().zip(peaks)).map(|(&count, (seconds, bytes))| {
+            row(
+                format!("{} rows", whole(count as f64)),
+                [format!("{seconds:.1}"), whole(bytes / 1e6)],
+            )
+        }),
+    );
+    report.judge(
+        "Links imported a second ÷ 20,000",
+        rates[0].1 / PER_SECOND_MIN,
+        Target::AtLeast(1.0),
+    );
+    report.judge(
+        "Memory to convert ten times the rows",
+        peaks[1].1 / peaks[0].1,
+        Target::AtMost(2.0),
+    );
+}
+
+/// Seconds, and peak resident bytes.
+fn convert(bench: &Bench, count: u64) -> (f64, f64) {
+    let (file, converted) = (bench.csv(count), bench.path("converted.jsonl"));
+    let (started, mut peak) = (Instant::now(), 0.0);
+    let mut process = Process::spawn(harness::carom(&["convert", &file, "--output", &converted]));
+    while process.is_running() {
+        peak = machine::peak_resident_bytes(process.pid()).unwrap_or(peak);
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    assert!(process.wait().success());
+    std::fs::remove_file(converted).unwrap();
+    (started.elapsed().as_secs_f64(), peak)
+}

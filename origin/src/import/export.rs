@@ -1,0 +1,50 @@
+//! `GET /v1/export`: an account's links as a link file has them, oldest first, a page at a time.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use carom_link::Fields;
+use serde::{Deserialize, Serialize};
+
+use crate::extract::{Query, cursor};
+use crate::keys::Account;
+use crate::problem::Problem;
+use crate::row::{self, ABOUT, COLUMNS};
+use crate::server::Origin;
+
+const PAGE_LINKS: usize = 2000;
+
+#[derive(Deserialize)]
+pub(super) struct Asked {
+    cursor: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Exported<'a> {
+    links: Vec<Fields<'a>>,
+    next_cursor: Option<String>,
+}
+
+pub(super) async fn page(
+    State(origin): State<Arc<Origin>>,
+    account: Account,
+    Query(asked): Query<Asked>,
+) -> Result<Response, Problem> {
+    let after = cursor(&asked.cursor)?.unwrap_or(0);
+    let sql = format!(
+        "SELECT {COLUMNS}, {ABOUT}, id FROM links link WHERE account_id = $1 AND id > $2 ORDER BY id LIMIT {PAGE_LINKS}"
+    );
+    let rows = origin
+        .database
+        .main
+        .rows(&sql, &[&account.0, &after])
+        .await?;
+    let last = rows.get(PAGE_LINKS - 1);
+    let page = Exported {
+        links: rows.iter().map(row::with_about).collect(),
+        next_cursor: last.map(|row| row.get::<_, i64>("id").to_string()),
+    };
+    Ok(Json(page).into_response())
+}

@@ -1,0 +1,168 @@
+//! Moves whole links in and out, as a link file has them: `POST /v1/import`, `GET /v1/export` and seeding.
+//!
+//! An import never brings back a link that was deleted or disabled, so repeating one is always safe.
+
+mod batches;
+mod export;
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use carom_link::{Fields, Link};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+
+pub use self::batches::{Batch, Batches};
+use crate::extract::{Body, Query};
+use crate::feed::history;
+use crate::keys::Account;
+use crate::problem::Problem;
+use crate::server::Origin;
+use crate::{Database, Error, row};
+
+const LINKS_MAX: usize = 1000;
+const BODY_BYTES_MAX: usize = 4 << 20;
+/// Further batches wait their turn, which leaves connections and time for takedowns.
+pub(crate) const AT_ONCE_MAX: usize = 2;
+/// After each commit, seeding rests for its duration divided by this.
+const REST_DIVISOR: u32 = 4;
+
+/// What became of a batch.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Imported {
+    pub created: u64,
+    pub replaced: u64,
+    /// Links that the origin had already, with the same answer.
+    pub unchanged: u64,
+    pub conflicts: Vec<Conflict>,
+}
+
+/// A link that was not imported.
+#[derive(Serialize, Deserialize)]
+pub struct Conflict {
+    /// Its place in the batch, from 0.
+    pub index: usize,
+    pub link: String,
+    pub reason: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Manner {
+    replace: bool,
+    dry_run: bool,
+}
+
+pub(crate) fn routes() -> Router<Arc<Origin>> {
+    Router::new()
+        .route("/v1/import", post(import))
+        .route("/v1/export", get(export::page))
+}
+
+/// Inserts the links that neither exist nor ever did, and returns how many those were.
+pub async fn seed(database: &Database, batches: Batches) -> Result<u64, Error> {
+    let owner = database.main.one("SELECT first_account()", &[]).await?;
+    let mut inserted = 0;
+    for batch in batches.finish()? {
+        let started = Instant::now();
+        inserted += insert_missing(database, Account(owner.get(0)), &batch?.json).await?;
+        history::number_backlog(database, Default::default()).await?;
+        sleep(started.elapsed() / REST_DIVISOR).await;
+    }
+    Ok(inserted)
+}
+
+async fn import(
+    State(origin): State<Arc<Origin>>,
+    account: Account,
+    Query(manner): Query<Manner>,
+    Body(given): Body<Vec<Fields<'static>>, BODY_BYTES_MAX>,
+) -> Result<Json<Imported>, Problem> {
+    let (links, json) = validated(&given)?;
+    let database = &origin.database;
+    let _turn = origin.import_turns.acquire().await;
+    let mut imported = Imported::default();
+    if !manner.dry_run {
+        imported.created = insert_missing(database, account, &json).await?;
+    }
+    if imported.created < links.len() as u64 {
+        let mut replaceable = Vec::new();
+        let sql = "SELECT * FROM compare_links($1, $2::text::jsonb) WHERE standing <> 'same'";
+        for row in database.main.rows(sql, &[&account.0, &json]).await? {
+            let place: i64 = row.get("place");
+            let reason = match row.get("standing") {
+                "missing" if manner.dry_run => {
+                    imported.created += 1;
+                    continue;
+                }
+                "different" | "retitled" if manner.replace => {
+                    replaceable.push(place);
+                    continue;
+                }
+                "retitled" => continue,
+                "different" => "exists with another answer",
+                "disabled" => "was taken down, which no import undoes",
+                "foreign" => "belongs to another account",
+                _ => "was deleted, and its code is not given out again",
+            };
+            imported.conflicts.push(Conflict {
+                index: place as usize,
+                link: links[place as usize].key().to_string(),
+                reason: reason.to_owned(),
+            });
+        }
+        imported.replaced = match manner.dry_run || replaceable.is_empty() {
+            true => replaceable.len() as u64,
+            false => replace(database, account, &json, &replaceable).await?,
+        };
+    }
+    let others = imported.created + imported.replaced + imported.conflicts.len() as u64;
+    imported.unchanged = (links.len() as u64).saturating_sub(others);
+    origin.wakes.changes.announce();
+    Ok(Json(imported))
+}
+
+/// The links, and their JSON in carom's own spelling.
+fn validated(given: &[Fields<'_>]) -> Result<(Vec<Link>, String), Problem> {
+    if given.len() > LINKS_MAX {
+        return Err(Problem::refused(format!(
+            "a batch holds at most {LINKS_MAX} links"
+        )));
+    }
+    let (mut links, mut abouts) = (Vec::new(), Vec::new());
+    for (index, fields) in given.iter().enumerate() {
+        let refused = |invalid| Problem::refused(format!("link {index}: {invalid}"));
+        links.push(fields.to_link().map_err(refused)?);
+        abouts.push(fields.to_about().map_err(refused)?);
+    }
+    let spelled: Vec<_> = (links.iter().zip(&abouts))
+        .map(|(link, about)| Fields::from(link.view()).with_about(about))
+        .collect();
+    let json = row::to_json(&spelled);
+    Ok((links, json))
+}
+
+async fn insert_missing(database: &Database, owner: Account, links: &str) -> Result<u64, Error> {
+    let sql = "SELECT count(*) FROM insert_missing_links($1, $2::text::jsonb)";
+    let rows = database
+        .main
+        .rows_despite_races(sql, &[&owner.0, &links])
+        .await?;
+    Ok(rows[0].get::<_, i64>(0) as u64)
+}
+
+async fn replace(
+    database: &Database,
+    owner: Account,
+    links: &str,
+    places: &[i64],
+) -> Result<u64, Error> {
+    let sql = "SELECT replace_links($1, $2::text::jsonb, $3)";
+    let rows = database
+        .main
+        .rows_despite_races(sql, &[&owner.0, &links, &places])
+        .await?;
+    Ok(rows[0].get::<_, i64>(0) as u64)
+}

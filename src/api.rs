@@ -1,0 +1,139 @@
+//! The client of the shortener API, and the flags that find it.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow, bail};
+use carom_loader::Endpoint;
+use carom_net::root_cause;
+use clap::builder::NonEmptyStringValueParser;
+use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use serde::de::DeserializeOwned;
+
+use crate::access::{API_URL_FILE, DEFAULT_API, DEFAULT_DATA, KEY_FILE, read_line};
+use crate::endpoint::EndpointParser;
+use crate::tls::CaArgs;
+
+/// Longer than the longest `?wait`.
+const ANSWER_DEADLINE: Duration = Duration::from_secs(90);
+/// How long a request that is safe to repeat waits for an origin or a database to come back.
+const OUTAGE_MAX: Duration = Duration::from_secs(30);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Origin")]
+pub(crate) struct ApiArgs {
+    /// The origin's API [default: that of --data, or http://127.0.0.1:8081]
+    #[arg(long, global = true, env = "CAROM_API", value_name = "URL", value_parser = EndpointParser)]
+    api: Option<Endpoint>,
+    /// An API key; the variable keeps it out of the process list [default: that of --data]
+    #[arg(long, global = true, env = "CAROM_API_KEY", hide_env_values = true, value_name = "KEY", value_parser = NonEmptyStringValueParser::new())]
+    api_key: Option<String>,
+    /// The directory of a `carom up` [default: carom-data, while one runs there]
+    #[arg(long, global = true, env = "CAROM_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+    #[command(flatten)]
+    ca: CaArgs,
+}
+
+pub(crate) struct Api {
+    http: reqwest::Client,
+    url: Endpoint,
+    key: String,
+}
+
+impl ApiArgs {
+    /// An origin that the user has named is never shown the key of a directory that they have not.
+    pub(crate) fn open(&self) -> anyhow::Result<Api> {
+        let default = Path::new(DEFAULT_DATA);
+        let is_up = self.api.is_none() && default.join(API_URL_FILE).exists();
+        let data = self.data.as_deref().or(is_up.then_some(default));
+        let read = |name| data.map_or(Ok(None), |data| read_line(&data.join(name)));
+        let key = match &self.api_key {
+            Some(key) => key.trim().to_owned(),
+            None => read(KEY_FILE)?.context(
+                "there is no API key; set CAROM_API_KEY, or give --data beside `carom up`",
+            )?,
+        };
+        let url = match &self.api {
+            Some(url) => url.clone(),
+            None => Endpoint::parse(read(API_URL_FILE)?.as_deref().unwrap_or(DEFAULT_API))?,
+        };
+        let http = carom_net::client(&self.ca.load()?)
+            .timeout(ANSWER_DEADLINE)
+            .build()?;
+        Ok(Api { http, url, key })
+    }
+}
+
+impl Api {
+    pub(crate) fn request(&self, method: Method, route: &str) -> RequestBuilder {
+        let url = format!("{}{route}", self.url);
+        self.http.request(method, url).bearer_auth(&self.key)
+    }
+
+    /// Any answer but success is an error that gives the origin's reason.
+    pub(crate) async fn send(&self, request: RequestBuilder) -> anyhow::Result<Response> {
+        self.accept(request.send().await).await
+    }
+
+    pub(crate) async fn json<T: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+    ) -> anyhow::Result<T> {
+        self.parse(self.send(request).await?).await
+    }
+
+    /// For a request that is safe to repeat.
+    pub(crate) async fn json_despite_outage<T: DeserializeOwned>(
+        &self,
+        request: RequestBuilder,
+    ) -> anyhow::Result<T> {
+        let deadline = Instant::now() + OUTAGE_MAX;
+        loop {
+            let result = request
+                .try_clone()
+                .context("the API key is not text")?
+                .send()
+                .await;
+            let is_outage = result
+                .as_ref()
+                .map_or(true, |answer| answer.status().is_server_error());
+            if !is_outage || Instant::now() > deadline {
+                return self.parse(self.accept(result).await?).await;
+            }
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
+    }
+
+    async fn accept(&self, result: reqwest::Result<Response>) -> anyhow::Result<Response> {
+        let answer = result
+            .map_err(|error| anyhow!("no answer from {}: {}", self.url, root_cause(error)))?;
+        let status = answer.status();
+        if status.is_success() {
+            return Ok(answer);
+        }
+        let problem: serde_json::Value = answer.json().await.unwrap_or_default();
+        match (problem["detail"].as_str(), status) {
+            (Some(detail), _) => bail!("{} ({status})", detail.replace(char::is_control, " ")),
+            (None, StatusCode::NOT_FOUND) => {
+                bail!("{} is not an origin's API; see --api", self.url)
+            }
+            (None, _) => bail!("{} answered {status}", self.url),
+        }
+    }
+
+    async fn parse<T: DeserializeOwned>(&self, answer: Response) -> anyhow::Result<T> {
+        (answer.json().await)
+            .map_err(|error| anyhow!("unreadable answer from {}: {}", self.url, root_cause(error)))
+    }
+}
+
+/// Runs a command's requests.
+pub(crate) fn block_on<T>(work: impl Future<Output = anyhow::Result<T>>) -> anyhow::Result<T> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(work)
+}

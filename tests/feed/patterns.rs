@@ -1,0 +1,112 @@
+//! Patterns are matched alike by the origin, a proxy's table and a proxy that asks the origin.
+
+use rand::rngs::SmallRng;
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+
+use crate::harness::{Origin, Postgres, Proxy, Stack, Value, json};
+
+const WORDS: [&str; 6] = ["a", "A", "b", "ab", "a.", "longer-than-a-stub"];
+
+fn random_link(random: &mut SmallRng, number: usize) -> Value {
+    let is_pattern = random.random_bool(0.7);
+    let mut text = String::new();
+    for name in ["/:x", "/:y", "/:z"]
+        .iter()
+        .take(random.random_range(1..=3))
+    {
+        match is_pattern && random.random_bool(0.2) {
+            true => text += name,
+            false => text += &format!("/{}", WORDS.choose(random).unwrap()),
+        }
+    }
+    let mut link = json!({"target": format!("https://example.com/{number}"), "ignore_case": random.random_bool(0.2)});
+    if is_pattern {
+        let endings: &[&str] = if text.ends_with(['x', 'y', 'z']) {
+            &["", "/*"]
+        } else {
+            &["", "/", "*", "/*"]
+        };
+        text += endings.choose(random).unwrap();
+        link["rank"] = random.random_range(0..3).into();
+    }
+    if text.ends_with('*') {
+        link["target"] = format!("https://example.com/{number}/:splat").into();
+    }
+    link[if is_pattern { "pattern" } else { "path" }] = text.into();
+    link["host"] = (*["", "", "s.example", "*.example", "other.test"]
+        .choose(random)
+        .unwrap())
+    .into();
+    link["if_query"] = (*["", "", "", "id=1"].choose(random).unwrap()).into();
+    link["disabled"] = random.random_bool(0.1).into();
+    link
+}
+
+#[test]
+fn a_proxy_that_asks_the_origin_answers_as_one_that_holds_the_links() {
+    let random = &mut SmallRng::seed_from_u64(5);
+    let mut links: Vec<_> = (0..70).map(|number| random_link(random, number)).collect();
+    let key =
+        |link: &Value| ["host", "path", "pattern", "if_query"].map(|field| link[field].to_string());
+    links.sort_by_key(key);
+    links.dedup_by_key(|link| key(link));
+    let postgres = Postgres::start();
+    let origin = Origin::start(&postgres, &[]);
+    origin
+        .api
+        .post("/v1/import", links.clone().into())
+        .expect(200);
+    let holding = Proxy::with_links(&links, &["--trim-punctuation"]);
+    let asking = Proxy::start(&[
+        "--origin",
+        &origin.url(),
+        "--origin-timeout",
+        "1m",
+        "--trim-punctuation",
+    ]);
+    let mut statuses = std::collections::BTreeSet::new();
+    for _ in 0..600 {
+        let words =
+            (0..random.random_range(1..=4)).map(|_| format!("/{}", WORDS.choose(random).unwrap()));
+        let mut url: String = words.collect();
+        url += ["", "", "/", "x", ")."].choose(random).unwrap();
+        url += ["", "?id=1", "?id=2"].choose(random).unwrap();
+        let [held, asked] = [&holding, &asking].map(|proxy| proxy.get(&url));
+        assert_eq!(
+            (asked.status, asked.header("location")),
+            (held.status, held.header("location")),
+            "{url}"
+        );
+        statuses.insert(held.status);
+    }
+    assert_eq!(Vec::from_iter(statuses), [302, 404, 410]);
+}
+
+#[test]
+fn a_pattern_travels_through_the_feed_and_does_not_revive_a_takedown() {
+    let stack = Stack::with_link("docs", "https://example.com/old");
+    let pattern = json!([{"pattern": "/*", "target": "https://example.com/new/:splat"}]);
+    stack.origin.api.post("/v1/import", pattern).expect(200);
+    let route = "/v1/urls/*?pattern=true&wait=30s";
+    stack.origin.api.patch(route, json!({})).expect(200);
+    stack.disable("docs");
+    assert_eq!(
+        stack.get("/a%20b/c").location(),
+        "https://example.com/new/a%20b/c"
+    );
+    stack.get("/docs").expect(410);
+
+    let smallest = stack
+        .origin
+        .feed
+        .get("/v1/feed/snapshot?max_bytes=1")
+        .expect(200)
+        .text();
+    assert!(
+        smallest.contains(r#""pattern":"/*""#) && !smallest.contains("/docs"),
+        "{smallest}"
+    );
+    stack.origin.api.delete(route).expect(204);
+    stack.get("/a%20b/c").expect(404);
+}
