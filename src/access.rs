@@ -14,6 +14,8 @@ pub(crate) const DEFAULT_ADMIN: &str = "127.0.0.1:8090";
 #[cfg(feature = "origin")]
 pub(crate) const DEFAULT_API: &str = "127.0.0.1:8081";
 #[cfg(feature = "origin")]
+pub(crate) const DEFAULT_PAGES: &str = "127.0.0.1:8082";
+#[cfg(feature = "origin")]
 pub(crate) const KEY_FILE: &str = "api-key";
 pub(crate) const TOKEN_FILE: &str = "fleet-token";
 /// These two are in `--data` while `up` runs.

@@ -18,7 +18,7 @@ use tokio::task::JoinSet;
 use tokio::time::sleep;
 use tokio_rustls::TlsAcceptor;
 
-use crate::Certificates;
+use crate::{Certificates, Peer};
 
 /// For the handshake and the head of the first request together.
 const OPENING_DEADLINE: Duration = Duration::from_secs(10);
@@ -71,9 +71,15 @@ impl Server {
                 accepted = self.listener.accept() => accepted,
             };
             match accepted {
-                Ok((socket, _)) if connections.len() < self.connections_max => {
+                Ok((socket, peer)) if connections.len() < self.connections_max => {
                     let (tls, stopping) = (self.tls.clone(), stopping.subscribe());
-                    connections.spawn(attend(socket, tls, router.clone(), stopping));
+                    connections.spawn(attend(
+                        socket,
+                        Peer(peer.ip().to_canonical()),
+                        tls,
+                        router.clone(),
+                        stopping,
+                    ));
                 }
                 Ok(_) => {}
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
@@ -88,6 +94,7 @@ impl Server {
 
 async fn attend(
     socket: TcpStream,
+    peer: Peer,
     tls: Option<TlsAcceptor>,
     router: Router,
     stopping: watch::Receiver<bool>,
@@ -104,14 +111,14 @@ async fn attend(
     };
     let mut opening_ends = pin!(opening_ends);
     match tls {
-        None => converse(socket, router, opening_ends, &stopping).await,
+        None => converse(socket, peer, router, opening_ends, &stopping).await,
         Some(tls) => {
             let secured = tokio::select! {
                 secured = tls.accept(socket) => secured,
                 () = &mut opening_ends => return,
             };
             if let Ok(stream) = secured {
-                converse(stream, router, opening_ends, &stopping).await;
+                converse(stream, peer, router, opening_ends, &stopping).await;
             }
         }
     }
@@ -119,12 +126,14 @@ async fn attend(
 
 async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin,
+    peer: Peer,
     router: Router,
     opening_ends: impl Future<Output = ()>,
     stopping: &watch::Receiver<bool>,
 ) {
     let (routes, asked) = (TowerToHyperService::new(router), Notify::new());
-    let service = service_fn(|request| {
+    let service = service_fn(|mut request: hyper::Request<_>| {
+        request.extensions_mut().insert(peer);
         asked.notify_one();
         routes.call(request)
     });

@@ -2,7 +2,7 @@
 
 CREATE TABLE accounts (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    name text NOT NULL UNIQUE,
+    name text COLLATE "C" NOT NULL UNIQUE,
     created_at timestamptz NOT NULL DEFAULT now()
 );
 INSERT INTO accounts (name) VALUES ('default');
@@ -11,8 +11,14 @@ CREATE TABLE api_keys (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     account_id bigint NOT NULL REFERENCES accounts,
     sha256 bytea NOT NULL UNIQUE,
-    created_at timestamptz NOT NULL DEFAULT now()
+    -- The key's first characters, for telling keys apart.
+    hint text NOT NULL,
+    name text,
+    scopes text[] NOT NULL,
+    created_at timestamptz NOT NULL DEFAULT now(),
+    revoked_at timestamptz
 );
+CREATE INDEX api_keys_by_account ON api_keys (account_id, id);
 
 -- The owner of links that are seeded or inserted by hand.
 CREATE FUNCTION first_account() RETURNS bigint LANGUAGE sql STABLE
@@ -43,6 +49,30 @@ BEGIN
         WHERE pair COLLATE "C" ~ format('^(?:%1$s+|%1$s*=%1$s+)$', unit) ORDER BY 1);
 END $$;
 
+CREATE FUNCTION unescape_unreserved(path text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN (
+    SELECT string_agg(CASE
+        WHEN place = 1 THEN piece
+        WHEN piece ~* '^(?:3[0-9]|[46][1-9a-f]|[57][0-9a]|2[de]|5f|7e)'
+            THEN chr(get_byte(decode(left(piece, 2), 'hex'), 0)) || substr(piece, 3)
+        ELSE '%' || upper(left(piece, 2)) || substr(piece, 3)
+    END, '' ORDER BY place)
+    FROM string_to_table(path, '%') WITH ORDINALITY pieces (piece, place));
+
+-- A URL as bans see it: its host backwards, a dot, and the rest, as in elpmaxe.www./a?b. A ban on a domain
+-- and a ban on a URL prefix are then both prefixes of it. Scheme, credentials and port make no difference.
+CREATE FUNCTION target_key(url text) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
+DECLARE
+    authority constant text := split_part(url, '/', 3);
+    host constant text := split_part(authority, '@', -1);
+    rest constant text := substr(url, strpos(url, '/') + 2 + length(authority), 600);
+BEGIN
+    RETURN CASE WHEN NOT starts_with(url, '/') THEN
+        ltrim(reverse(lower(split_part(host, CASE WHEN starts_with(host, '[') THEN ']' ELSE ':' END, 1) COLLATE "C")), '.')
+        || '.' || CASE WHEN strpos(rest, '%') = 0 THEN rest ELSE unescape_unreserved(rest) END
+    END;
+END $$;
+
 -- A key has one spelling, so that two rows are never the same link. An absent host or if_query is ''.
 CREATE TABLE links (
     id bigint GENERATED ALWAYS AS IDENTITY,
@@ -64,6 +94,17 @@ CREATE TABLE links (
     rank integer NOT NULL DEFAULT 0,
     title text,
     tags text[] NOT NULL DEFAULT '{}',
+    -- The ban that holds the link down, and what `disabled` was before it.
+    ban_id bigint,
+    disabled_before_ban boolean,
+    -- A link that the origin's pages serve has their URL as its target. Its own is hidden from the feed.
+    page_token text COLLATE "C",
+    hidden_target text COLLATE "C",
+    password_hash text,
+    viewers text[],
+    max_clicks bigint,
+    clicks_used bigint,
+    CONSTRAINT banned_link_is_disabled CHECK (ban_id IS NULL OR disabled),
     CONSTRAINT host_is_a_lower_case_name CHECK (
         host = '' OR length(host) <= 253 AND host ~ '^(?:(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])$'),
     CONSTRAINT path_starts_with_a_slash_and_is_percent_encoded CHECK (
@@ -99,6 +140,11 @@ CREATE INDEX links_by_shape ON links (pattern_shape(path), host) WHERE link_fami
 CREATE INDEX links_by_age ON links (id);
 CREATE INDEX links_by_account ON links (account_id, id);
 CREATE INDEX links_by_account_and_host ON links (account_id, host, id) WHERE host <> '';
+CREATE INDEX links_by_target ON links
+    (left(target_key(coalesce(hidden_target, target)), 64) COLLATE "C", account_id, hashtext(target)) WHERE ban_id IS NULL;
+CREATE INDEX links_by_ban ON links (ban_id) WHERE ban_id IS NOT NULL;
+CREATE INDEX links_by_page ON links (page_token) WHERE page_token IS NOT NULL;
+CREATE INDEX links_by_expiry ON links (expires_at) WHERE expires_at IS NOT NULL AND NOT disabled;
 
 -- The columns that proxies are told, without those that are null.
 CREATE FUNCTION served(link links) RETURNS jsonb LANGUAGE sql STABLE
@@ -135,128 +181,3 @@ BEGIN ATOMIC
     FROM string_to_table(if_query, '&') pair
     ON CONFLICT DO NOTHING;
 END;
-
--- An array of links in their JSON form, as columns.
-CREATE FUNCTION link_rows(given jsonb) RETURNS TABLE (
-    place bigint, host text, path text, if_query text, ignore_case boolean, target text, status integer,
-    forward_query boolean, not_before timestamptz, expires_at timestamptz, max_age bigint, edge_max_age bigint,
-    stale_while_revalidate bigint, disabled boolean, rank integer, created_at timestamptz, title text, tags text[]
-) LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT ordinality - 1, coalesce(host, ''), coalesce(path, '~' || pattern), coalesce(if_query, ''),
-        coalesce(ignore_case, false), target, coalesce(status, 302), coalesce(forward_query, false),
-        to_timestamp(not_before), to_timestamp(expires_at), max_age, edge_max_age, stale_while_revalidate,
-        coalesce(disabled, false), coalesce(rank, 0), to_timestamp(created_at), title, coalesce(tags, '{}')
-    FROM ROWS FROM (jsonb_to_recordset(given) AS (
-        host text, path text, pattern text, if_query text, ignore_case boolean, target text, status integer,
-        forward_query boolean, not_before bigint, expires_at bigint, max_age bigint, edge_max_age bigint,
-        stale_while_revalidate bigint, disabled boolean, rank integer, created_at bigint, title text, tags text[])
-    ) WITH ORDINALITY;
-END;
-
--- Inserts the links that neither exist nor ever did, and returns their rows.
-CREATE FUNCTION insert_missing_links(owner bigint, given jsonb) RETURNS SETOF links LANGUAGE plpgsql AS $$
-DECLARE
-    added links[];
-BEGIN
-    -- One statement for the outbox is much cheaper than the trigger for each row.
-    PERFORM set_config('carom.writes_own_outbox', 'on', true);
-    WITH inserted AS (
-        INSERT INTO links (account_id, host, path, if_query, ignore_case, target, status, forward_query, not_before,
-            expires_at, max_age, edge_max_age, stale_while_revalidate, disabled, rank, created_at, title, tags)
-        SELECT owner, host, path, if_query, ignore_case, target, status, forward_query, not_before,
-            expires_at, max_age, edge_max_age, stale_while_revalidate, disabled, rank, coalesce(created_at, now()), title, tags
-        FROM link_rows(given) link
-        WHERE NOT EXISTS (
-            SELECT FROM tombstones t
-            WHERE (t.path, t.host, t.if_query) = (link.path, link.host, link.if_query) OFFSET 0)
-        ON CONFLICT DO NOTHING
-        RETURNING links AS link)
-    SELECT array_agg(link) INTO added FROM inserted;
-    PERFORM set_config('carom.writes_own_outbox', '', true);
-    -- The insert may have waited for a delete, whose tombstone only a later statement can see.
-    IF EXISTS (
-        SELECT FROM unnest(added) link, LATERAL (
-            SELECT FROM tombstones t
-            WHERE (t.path, t.host, t.if_query) = (link.path, link.host, link.if_query) OFFSET 0) buried)
-    THEN
-        RAISE serialization_failure USING MESSAGE = 'a link was deleted while it was being inserted';
-    END IF;
-    INSERT INTO outbox (path, host, if_query, new_row, takedown)
-    SELECT path, host, if_query, served(link), false FROM unnest(added) link;
-    PERFORM remember_query_names(path, host, if_query) FROM unnest(added) WHERE if_query <> '';
-    RETURN QUERY SELECT * FROM unnest(added);
-END $$;
-
--- How each given link compares with what is stored under its key. origin/src/import/mod.rs explains the answers.
-CREATE FUNCTION compare_links(owner bigint, given jsonb) RETURNS TABLE (place bigint, standing text) LANGUAGE sql STABLE
-BEGIN ATOMIC
-    SELECT link.place, CASE
-        WHEN old.id IS NULL AND EXISTS (
-            SELECT FROM tombstones t WHERE (t.path, t.host, t.if_query) = (link.path, link.host, link.if_query) OFFSET 0)
-        THEN 'deleted'
-        WHEN old.id IS NULL THEN 'missing'
-        WHEN old.account_id <> owner THEN 'foreign'
-        WHEN old.disabled AND NOT link.disabled THEN 'disabled'
-        WHEN (old.ignore_case, old.target, old.status, old.forward_query, old.not_before, old.expires_at, old.max_age,
-            old.edge_max_age, old.stale_while_revalidate, old.disabled, old.rank) IS DISTINCT FROM
-            (link.ignore_case, link.target, link.status, link.forward_query, link.not_before, link.expires_at, link.max_age,
-            link.edge_max_age, link.stale_while_revalidate, link.disabled, link.rank)
-        THEN 'different'
-        WHEN link.title <> coalesce(old.title, '') OR link.tags NOT IN (old.tags, '{}') THEN 'retitled'
-        ELSE 'same'
-    END
-    FROM link_rows(given) link LEFT JOIN LATERAL (
-        SELECT * FROM links l
-        WHERE link_family(l.path) = link_family(link.path) AND (l.path, l.host, l.if_query) = (link.path, link.host, link.if_query)
-        OFFSET 0) old ON true;
-END;
-
--- Gives the owner's links the answers of those at `places`, and returns how many. A takedown stays.
-CREATE FUNCTION replace_links(owner bigint, given jsonb, places bigint[]) RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE
-    link record;
-    replaced bigint := 0;
-BEGIN
-    FOR link IN SELECT * FROM link_rows(given) WHERE place = ANY (places) LOOP
-        UPDATE links l
-        SET (ignore_case, target, status, forward_query, not_before, expires_at, max_age, edge_max_age,
-            stale_while_revalidate, disabled, rank, title, tags) =
-            (link.ignore_case, link.target, link.status, link.forward_query, link.not_before, link.expires_at, link.max_age,
-            link.edge_max_age, link.stale_while_revalidate, link.disabled, link.rank, coalesce(link.title, l.title),
-            coalesce(nullif(link.tags, '{}'), l.tags))
-        WHERE link_family(l.path) = link_family(link.path) AND (l.path, l.host, l.if_query) = (link.path, link.host, link.if_query)
-            AND l.account_id + 0 = owner AND (link.disabled OR NOT l.disabled);
-        replaced := replaced + FOUND::integer;
-    END LOOP;
-    RETURN replaced;
-END $$;
-
--- Whether one request can fit both hosts.
-CREATE FUNCTION hosts_overlap(a text, b text) RETURNS boolean LANGUAGE sql IMMUTABLE
-RETURN a = '' OR b = '' OR a = b
-    OR starts_with(a, '*') AND starts_with(reverse(b), reverse(substr(a, 2)))
-    OR starts_with(b, '*') AND starts_with(reverse(a), reverse(substr(b, 2)));
-
--- Inserts a link, unless it would take requests from another account's link or from a deleted one.
--- With `may_overlap`, it may refine the owner's own links by host or if_query.
-CREATE FUNCTION create_link(owner bigint, given jsonb, may_overlap boolean) RETURNS SETOF links LANGUAGE plpgsql AS $$
-DECLARE
-    link record;
-BEGIN
-    SELECT *, link_family(path) AS family INTO link FROM link_rows(jsonb_build_array(given));
-    PERFORM pg_advisory_xact_lock(1667330672, hashtext(link.family));
-    IF NOT EXISTS (
-        SELECT FROM (
-            SELECT path, host, if_query, ignore_case, account_id, false AS deleted
-            FROM links WHERE link_family(path) = link.family
-            UNION ALL
-            SELECT path, host, if_query, ignore_case, account_id, true
-            FROM tombstones WHERE link_family(path) = link.family) rival
-        WHERE hosts_overlap(rival.host, link.host)
-            AND (rtrim(rival.path, '/') = link.path OR rival.ignore_case OR link.ignore_case)
-            AND (rival.account_id <> owner OR NOT may_overlap OR rival.deleted AND rival.if_query = link.if_query))
-    THEN
-        RETURN QUERY SELECT * FROM insert_missing_links(owner, jsonb_build_array(given));
-    END IF;
-END $$;

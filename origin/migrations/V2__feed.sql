@@ -51,7 +51,7 @@ BEGIN
     END IF;
     IF TG_OP <> 'INSERT' THEN
         INSERT INTO outbox (path, host, if_query, old_row, takedown)
-        VALUES (OLD.path, OLD.host, OLD.if_query, served(OLD), true);
+        VALUES (OLD.path, OLD.host, OLD.if_query, served(OLD), coalesce(OLD.expires_at > now(), true));
         INSERT INTO tombstones (path, host, if_query, ignore_case, account_id)
         VALUES (OLD.path, OLD.host, OLD.if_query, OLD.ignore_case, OLD.account_id)
         ON CONFLICT DO NOTHING;

@@ -15,7 +15,7 @@ use crate::connect::{Connector, is_tls};
 use crate::{Error, schema};
 
 /// Lookups have connections of their own, so that a flood of misses cannot delay a takedown.
-const LOOKUP_CONNECTIONS: usize = 8;
+pub(crate) const LOOKUP_CONNECTIONS: usize = 8;
 const OTHER_CONNECTIONS: usize = 12;
 pub(crate) const CONNECT_DEADLINE: Duration = Duration::from_secs(2);
 /// A little over the session's `statement_timeout`, which frees the server's side too.
@@ -72,7 +72,7 @@ impl Database {
 }
 
 impl Connections {
-    fn new(connector: &Connector, size: usize) -> Self {
+    pub(crate) fn new(connector: &Connector, size: usize) -> Self {
         let manager = Manager::from_connect(
             connector.config.clone(),
             connector.clone(),
@@ -133,6 +133,15 @@ impl Connections {
             }
         }
         self.rows(sql, parameters).await
+    }
+
+    pub(crate) async fn one_despite_races(
+        &self,
+        sql: &str,
+        parameters: Parameters<'_>,
+    ) -> Result<Row, Error> {
+        let row = self.rows_despite_races(sql, parameters).await?.pop();
+        Ok(row.expect("the statement always gives a row"))
     }
 
     /// A statement that gives at most one row.

@@ -1,6 +1,6 @@
 //! What can go wrong outside a request's own input. No message holds the database URL.
 
-use crate::keys::ACCOUNT_NAME_MAX;
+use crate::accounts::ACCOUNT_NAME_MAX;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -22,6 +22,14 @@ pub enum Error {
     Migration(#[from] Box<refinery::Error>),
     #[error("an account's name must be 1 to {ACCOUNT_NAME_MAX} bytes of printable text")]
     AccountName,
+    #[error("a key's name must be 1 to {ACCOUNT_NAME_MAX} bytes of printable text")]
+    KeyName,
+    #[error("the account has {0} keys already; revoke some first")]
+    TooManyKeys(i64),
+    #[error("the counter has given out every code of {0} characters; raise --code-length")]
+    CodesUsedUp(usize),
+    #[error("{0}")]
+    Setting(String),
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }

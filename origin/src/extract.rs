@@ -1,5 +1,7 @@
 //! Reads the parts of a request, and refuses a bad one with a [`Problem`].
 
+use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::Bytes;
@@ -7,13 +9,18 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, header};
 use carom_link::Quoted;
+use carom_net::{Peer, client_behind};
 use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer};
+use utoipa::IntoParams;
 
 use crate::problem::Problem;
+use crate::server::Origin;
 
 /// A longer `wait` is shortened to this.
 const WAIT_MAX: Duration = Duration::from_secs(60);
+const PAGE_DEFAULT: usize = 100;
+const PAGE_MAX: usize = 1000;
 const BODY_DEADLINE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Query<T>(pub(crate) T);
@@ -50,13 +57,116 @@ impl<T: DeserializeOwned, S: Send + Sync, const MAX: usize> FromRequest<S> for B
                 }
                 _ => Problem::bad_request(rejection.body_text()),
             })?;
-        serde_json::from_slice(&bytes)
-            .map(Self)
-            .map_err(|error| match error.is_data() {
+        let unreadable = |error| Problem::bad_request(format!("the body is not JSON: {error}"));
+        let mut reader = serde_json::Deserializer::from_slice(&bytes);
+        let body = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+            match error.inner().is_data() {
                 true => Problem::refused(error),
-                false => Problem::bad_request(format!("the body is not JSON: {error}")),
-            })
+                false => unreadable(error.into_inner()),
+            }
+        })?;
+        reader.end().map_err(unreadable)?;
+        Ok(Self(body))
     }
+}
+
+/// The variable part of a route.
+pub(crate) struct Segment<T>(pub(crate) T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Segment<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        (axum::extract::Path::from_request_parts(parts, state).await)
+            .map(|path| Self(path.0))
+            .map_err(|rejection| Problem::bad_request(rejection.body_text()))
+    }
+}
+
+/// The client's address, as far as `--trusted-proxy` lets it be known.
+pub(crate) struct Address(pub(crate) IpAddr);
+
+impl FromRequestParts<Arc<Origin>> for Address {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, origin: &Arc<Origin>) -> Result<Self, Problem> {
+        let Peer(peer) = *parts
+            .extensions
+            .get()
+            .expect("the server names each request's peer");
+        let forwarded = parts
+            .headers
+            .get_all("x-forwarded-for")
+            .iter()
+            .map(|value| value.as_bytes());
+        Ok(Self(client_behind(
+            &origin.settings.trusted_proxies,
+            peer,
+            forwarded,
+        )))
+    }
+}
+
+/// The parameters of every list.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Paging {
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+    /// The most entries on the page.
+    #[param(minimum = 1, maximum = 1000, default = 100)]
+    limit: Option<usize>,
+}
+
+/// A page of a list that runs from the highest id down.
+#[derive(Clone, Copy)]
+pub(crate) struct Page {
+    pub(crate) before: i64,
+    pub(crate) limit: i64,
+}
+
+impl<S: Sync> FromRequestParts<S> for Page {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Problem> {
+        let Query(paging) = Query::<Paging>::from_request_parts(parts, state).await?;
+        let before = cursor(&paging.cursor)?.unwrap_or(i64::MAX);
+        match paging.limit.unwrap_or(PAGE_DEFAULT) {
+            limit @ 1..=PAGE_MAX => Ok(Self {
+                before,
+                limit: limit as i64,
+            }),
+            _ => Err(Problem::bad_request(format!(
+                "limit must be from 1 to {PAGE_MAX}"
+            ))),
+        }
+    }
+}
+
+impl Page {
+    /// The `LIMIT` of the query: one more than fits, which shows whether there is another page.
+    pub(crate) fn rows_to_read(self) -> i64 {
+        self.limit + 1
+    }
+
+    /// Cuts what was read to the page, and gives its `next_cursor`.
+    pub(crate) fn cut<T>(self, entries: &mut Vec<T>, id: impl Fn(&T) -> i64) -> Option<String> {
+        let has_more = entries.len() > self.limit as usize;
+        entries.truncate(self.limit as usize);
+        entries
+            .last()
+            .filter(|_| has_more)
+            .map(|last| id(last).to_string())
+    }
+}
+
+/// The parameter of every write that proxies hear of.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct Waiting {
+    /// Answer once every proxy has acknowledged the change, or with 202 after this time.
+    #[param(value_type = Option<String>, example = "5s")]
+    pub(crate) wait: Option<Wait>,
 }
 
 /// `wait=250ms`, `wait=5s` or `wait=5`.
@@ -94,4 +204,18 @@ pub(crate) fn given(parameter: &Option<String>) -> Option<&str> {
 pub(crate) fn cursor(parameter: &Option<String>) -> Result<Option<i64>, Problem> {
     (given(parameter).map(str::parse).transpose())
         .map_err(|_| Problem::bad_request("cursor is not the next_cursor of an earlier page"))
+}
+
+/// Refuses text that Postgres cannot hold, or that would not stay on one line.
+pub(crate) fn printable<'a>(
+    field: &str,
+    text: &'a str,
+    bytes_max: usize,
+) -> Result<&'a str, Problem> {
+    match carom_link::wire::is_name(text, bytes_max) {
+        true => Ok(text),
+        false => Err(Problem::refused(format!(
+            "{field} must be 1 to {bytes_max} bytes of printable text"
+        ))),
+    }
 }

@@ -2,24 +2,40 @@
 //!
 //! An origin keeps nothing of its own, so any number of them can share one database.
 
+mod abuse;
+mod accounts;
 mod api;
+mod audit;
+mod codes;
 mod connect;
 mod db;
+mod domains;
 mod error;
 mod extract;
 mod feed;
+mod guard;
 mod import;
-mod keys;
 mod metrics;
+mod openapi;
+mod pages;
 mod problem;
+mod replicas;
 mod row;
 mod schema;
+mod secret;
 mod server;
+mod settings;
+mod takedowns;
+mod upkeep;
 mod wake;
 
-pub use api::ShortUrl;
+pub use abuse::{Blocklist, Rate, Resolver, TargetRules};
+pub use accounts::{Jwt, JwtKeys, KeyInfo, KeyStore, NewKey, Scope};
+pub use codes::{CODE_LENGTHS, CodeSettings, Scheme};
 pub use db::Database;
+pub use domains::BaseUrl;
 pub use error::Error;
 pub use import::{Batch, Batches, Conflict, Imported, seed};
-pub use keys::create_key;
-pub use server::{Settings, serve};
+pub use replicas::Replicas;
+pub use server::serve;
+pub use settings::{Listeners, Settings};

@@ -29,6 +29,7 @@ const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OP
 pub(crate) struct Metrics {
     requests: Family<Answered, Counter>,
     durations: Family<Route, Histogram>,
+    lookups: Family<[(&'static str, &'static str); 1], Counter>,
     /// With no fleet if the database failed.
     reading: Mutex<Option<(Instant, Option<Fleet>)>>,
 }
@@ -53,8 +54,13 @@ impl Metrics {
         Self {
             requests: Family::default(),
             durations: Family::new_with_constructor(|| Histogram::new(SECONDS)),
+            lookups: Family::default(),
             reading: Mutex::default(),
         }
+    }
+
+    pub(crate) fn count_lookup(&self, database: &'static str) {
+        self.lookups.get_or_create(&[("database", database)]).inc();
     }
 }
 
@@ -99,12 +105,26 @@ pub(crate) async fn page(State(origin): State<Arc<Origin>>) -> Response {
     let Metrics {
         requests,
         durations,
+        lookups,
         reading,
     } = &origin.metrics;
     let mut registry = Registry::with_prefix("carom_origin");
     registry.register("requests", "Requests answered", requests.clone());
     let help = "Time until the head of the answer";
     registry.register("request_duration_seconds", help, durations.clone());
+
+    registry.register(
+        "lookups",
+        "Lookups, by the database that answered",
+        lookups.clone(),
+    );
+    let help = "Whether a replica is up and keeps up with the primary";
+    let fresh: Labelled = registered(&mut registry, "replica_fresh", help);
+    for (index, replica) in origin.settings.replicas.all.iter().enumerate() {
+        fresh
+            .get_or_create(&[("replica", (index + 1).to_string())])
+            .set(replica.is_fresh().into());
+    }
 
     let help = "Connections to Postgres that are in use";
     let in_use: Labelled = registered(&mut registry, "database_connections_in_use", help);

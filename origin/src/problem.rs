@@ -1,25 +1,36 @@
 //! Every refusal, as `application/problem+json` (RFC 9457).
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use carom_link::Invalid;
-use serde_json::json;
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::{Error, row};
 
-#[derive(Debug)]
+/// Why a request was refused.
+#[derive(Debug, Clone, Serialize, ToSchema)]
 pub(crate) struct Problem {
-    status: StatusCode,
-    detail: String,
+    r#type: &'static str,
+    title: &'static str,
+    pub(crate) status: u16,
+    /// The cause, for people.
+    pub(crate) detail: String,
+    #[serde(skip)]
+    retry_after: Option<u64>,
 }
 
 impl Problem {
     pub(crate) fn new(status: StatusCode, detail: impl ToString) -> Self {
         Self {
-            status,
+            r#type: "about:blank",
+            title: status.canonical_reason().unwrap_or_default(),
+            status: status.as_u16(),
             detail: detail.to_string(),
+            retry_after: (status == StatusCode::SERVICE_UNAVAILABLE).then_some(1),
         }
     }
 
@@ -29,6 +40,21 @@ impl Problem {
 
     pub(crate) fn unauthorized(detail: impl ToString) -> Self {
         Self::new(StatusCode::UNAUTHORIZED, detail)
+    }
+
+    pub(crate) fn forbidden(detail: impl ToString) -> Self {
+        Self::new(StatusCode::FORBIDDEN, detail)
+    }
+
+    pub(crate) fn conflict(detail: impl ToString) -> Self {
+        Self::new(StatusCode::CONFLICT, detail)
+    }
+
+    pub(crate) fn too_fast(detail: impl ToString, wait: Duration) -> Self {
+        Self {
+            retry_after: Some(wait.as_secs() + 1),
+            ..Self::new(StatusCode::TOO_MANY_REQUESTS, detail)
+        }
     }
 
     pub(crate) fn not_found(detail: impl ToString) -> Self {
@@ -53,6 +79,13 @@ impl From<Invalid> for Problem {
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
+        match error {
+            Error::AccountName | Error::KeyName | Error::TooManyKeys(_) => {
+                return Self::refused(error);
+            }
+            Error::CodesUsedUp(_) => return Self::unavailable(error),
+            _ => {}
+        }
         // One line a second, since an outage fails every request.
         static LOGGED_AT: AtomicU64 = AtomicU64::new(0);
         let now = row::now();
@@ -65,22 +98,12 @@ impl From<Error> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let body = json!({
-            "type": "about:blank",
-            "title": self.status.canonical_reason(),
-            "status": self.status.as_u16(),
-            "detail": self.detail,
-        });
+        let status = StatusCode::from_u16(self.status).expect("it came from a StatusCode");
         let content_type = [(header::CONTENT_TYPE, "application/problem+json")];
-        let mut response = (self.status, content_type, body.to_string()).into_response();
-        let (name, value) = match self.status {
-            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
-            StatusCode::SERVICE_UNAVAILABLE => (header::RETRY_AFTER, "1"),
-            _ => return response,
-        };
-        response
-            .headers_mut()
-            .insert(name, HeaderValue::from_static(value));
-        response
+        let challenge =
+            (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        let retry =
+            (self.retry_after).map(|seconds| [(header::RETRY_AFTER, HeaderValue::from(seconds))]);
+        (status, content_type, challenge, retry, row::to_json(&self)).into_response()
     }
 }

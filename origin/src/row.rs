@@ -15,6 +15,8 @@ pub(crate) const COLUMNS: &str = "link.host, link.path, link.if_query, link.igno
     link.stale_while_revalidate, link.disabled, link.rank";
 /// The further columns that [`with_about`] reads.
 pub(crate) const ABOUT: &str = "link.created_at, link.title, link.tags";
+/// Picks the row called `link` by the [`key_columns`] in `$1` to `$3`. The family picks the partition.
+pub(crate) const AT_KEY: &str = "link_family(link.path) = link_family($1) AND (link.path, link.host, link.if_query) = ($1, $2, $3)";
 /// What the `path` column of a pattern starts with, and the family of them all.
 pub(crate) const PATTERN_MARK: &str = "~";
 

@@ -1,4 +1,4 @@
-//! The API listener: its routes, its background work and its orderly stop.
+//! The two listeners: their routes, the background work and the orderly stop.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,34 +8,33 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
-use carom_net::{Certificates, Server};
-use tokio::net::TcpListener;
+use carom_net::Server;
 use tokio::sync::Semaphore;
 
+use crate::abuse::RateLimits;
+use crate::codes::Codes;
+use crate::domains::Domains;
 use crate::metrics::{self, Metrics};
 use crate::problem::Problem;
+use crate::secret::Secret;
 use crate::wake::Wakes;
-use crate::{Database, Error, ShortUrl, api, feed, import};
+use crate::{
+    BaseUrl, Database, Error, Listeners, Settings, abuse, api, feed, import, openapi, pages, upkeep,
+};
 
 /// How long requests under way may take to finish once the origin is told to stop.
 const STOP_DEADLINE: Duration = Duration::from_secs(3);
-/// Room for 256 proxies that each have all their lookups under way.
+/// For each listener. Room for 256 proxies that each have all their lookups under way.
 const CONNECTIONS_MAX: usize = 16_384;
-
-pub struct Settings {
-    /// The fleet's token. Without one the feed is closed.
-    pub token: Option<String>,
-    pub short_url: ShortUrl,
-    /// How long a proxy may be away and still catch up without a snapshot.
-    pub keep_changes: Duration,
-    /// With them the API speaks TLS, and nothing else.
-    pub certificates: Option<Arc<Certificates>>,
-}
 
 /// What all requests share.
 pub(crate) struct Origin {
     pub(crate) database: Database,
     pub(crate) settings: Settings,
+    pub(crate) domains: Domains,
+    pub(crate) codes: Codes,
+    pub(crate) creations: api::Queue,
+    pub(crate) rates: RateLimits,
     pub(crate) wakes: Wakes,
     pub(crate) metrics: Metrics,
     pub(crate) snapshots: feed::SnapshotSlots,
@@ -43,56 +42,93 @@ pub(crate) struct Origin {
 }
 
 pub async fn serve(
-    listener: TcpListener,
+    listeners: Listeners,
     database: Database,
     settings: Settings,
     stop: impl Future<Output = ()>,
 ) -> Result<(), Error> {
+    let certificates = settings.certificates.as_deref();
+    let api = Server::new(listeners.api, certificates, CONNECTIONS_MAX)?;
+    let pages = Server::new(listeners.pages, certificates, CONNECTIONS_MAX)?;
+    let pages_address = BaseUrl::of_listener(pages.address()?, certificates.is_some());
+    let secret = database
+        .main
+        .one("SELECT secret FROM shortener WHERE only_row", &[])
+        .await?;
+    let secret = Secret(secret.get(0));
     let origin = Arc::new(Origin {
-        database,
-        settings,
+        domains: Domains::settle(
+            &database,
+            &settings.short_urls,
+            settings.pages_url.as_ref(),
+            pages_address,
+        )
+        .await?,
+        codes: Codes::new(&settings.codes, &secret),
+        creations: api::Queue::new(),
+        rates: RateLimits::new(settings.account_rate, settings.address_rate),
         wakes: Wakes::new(),
         metrics: Metrics::new(),
         snapshots: feed::SnapshotSlots::new(),
         import_turns: Semaphore::new(import::AT_ONCE_MAX),
+        database,
+        settings,
     });
-    let routes = Router::new()
+    let mut stop = std::pin::pin!(stop);
+    tokio::select! {
+        loaded = abuse::load_blocklists(&origin) => loaded?,
+        () = &mut stop => return Ok(()),
+    }
+    tracing::info!("pages listening on {}", pages.address()?);
+    tracing::info!("api listening on {}", api.address()?);
+    let counted = |routes: Router<Arc<Origin>>| {
+        routes
+            .layer(from_fn_with_state(origin.clone(), metrics::count))
+            .with_state(origin.clone())
+    };
+    let serving = async {
+        tokio::join!(
+            api.serve(counted(api_routes(&origin)), origin.wakes.stopped()),
+            pages.serve(counted(pages::routes()), origin.wakes.stopped()),
+        )
+    };
+    let stopping = async {
+        stop.await;
+        origin.wakes.stop();
+        tokio::time::sleep(STOP_DEADLINE).await;
+    };
+    tokio::select! {
+        _ = serving => {}
+        () = stopping => {}
+        () = origin.wakes.relay(&origin.database.connector) => {}
+        () = origin.creations.run(&origin.database) => {}
+        () = origin.settings.replicas.watch(&origin.database) => {}
+        () = abuse::watch_blocklists(&origin) => {}
+        () = upkeep::run(&origin) => {}
+    }
+    Ok(())
+}
+
+fn api_routes(origin: &Arc<Origin>) -> Router<Arc<Origin>> {
+    Router::new()
         .route("/live", get(async || "live\n"))
         .route("/ready", get(ready))
         .route("/metrics", get(metrics::page))
-        .merge(api::routes())
-        .merge(import::routes())
-        .merge(feed::routes(&origin))
-        .fallback(async || Problem::not_found("there is no such route; links are under /v1/urls"))
+        .merge(openapi::described_routes())
+        .merge(feed::routes(origin))
+        .fallback(async || Problem::not_found("there is no such route; /openapi.json lists them"))
         .method_not_allowed_fallback(async || {
             Problem::new(
                 StatusCode::METHOD_NOT_ALLOWED,
                 "the route does not take this method",
             )
         })
-        .layer(from_fn_with_state(origin.clone(), metrics::count))
-        .with_state(origin.clone());
-    let certificates = origin.settings.certificates.as_deref();
-    let server = Server::new(listener.into_std()?, certificates, CONNECTIONS_MAX)?;
-    tracing::info!("api listening on {}", server.address()?);
-    let (begin_stop, stop_begun) = tokio::sync::oneshot::channel();
-    let serving = server.serve(routes, async { _ = stop_begun.await });
-    let stopping = async {
-        stop.await;
-        origin.wakes.stop();
-        _ = begin_stop.send(());
-        tokio::time::sleep(STOP_DEADLINE).await;
-    };
-    tokio::select! {
-        () = serving => {}
-        () = stopping => {}
-        () = origin.wakes.relay(&origin.database.connector) => {}
-        () = feed::history::tend(&origin) => {}
-    }
-    Ok(())
 }
 
+/// A replica is enough, or a balancer would drop the origins that still answer lookups.
 async fn ready(State(origin): State<Arc<Origin>>) -> Result<&'static str, Problem> {
-    origin.database.main.rows("SELECT 1", &[]).await?;
+    if !origin.settings.replicas.any_is_up() {
+        origin.database.main.rows("SELECT 1", &[]).await?;
+    }
     Ok("ready\n")
 }

@@ -13,7 +13,7 @@ use tokio_postgres::{AsyncMessage, Client};
 use crate::Error;
 use crate::connect::Connector;
 use crate::db::{CONNECT_DEADLINE, in_time};
-use crate::keys::random_base62;
+use crate::secret::random_base62;
 
 /// How often an origin with waiting readers looks for changes that nobody announced.
 const CHANGE_POLL: Duration = Duration::from_millis(50);
@@ -92,6 +92,14 @@ impl Wakes {
 
     pub(crate) fn stop(&self) {
         self.stopping.send_replace(true);
+    }
+
+    pub(crate) async fn stopped(&self) {
+        _ = self
+            .stopping
+            .subscribe()
+            .wait_for(|stopping| *stopping)
+            .await;
     }
 
     /// Carries wakes between origins for ever, connecting again as often as it takes.

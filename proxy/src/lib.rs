@@ -30,9 +30,7 @@ mod writer;
 pub use beginning::Beginning;
 pub use bench::Bench;
 pub use config::{Config, OriginConfig, OriginKind};
-pub use front::{
-    AccessLog, Balancers, ErrorPage, Front, Header, Limits, Network, PageError, Pages,
-};
+pub use front::{AccessLog, Balancers, ErrorPage, Front, Header, Limits, PageError, Pages};
 pub use memory::memory_max_for;
 pub use proxy::{Error, Proxy};
 pub use state::Damage;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use carom_origin::Database;
+use carom_origin::{Database, KeyStore, NewKey};
 
 use crate::tls::CaArgs;
 
@@ -46,10 +46,22 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()?;
-    let key = runtime.block_on(async {
-        let database = Database::open(&database_url, &trust, Duration::ZERO).await?;
-        carom_origin::create_key(&database, &account).await
-    })?;
+    let key = runtime
+        .block_on(async {
+            let database = Database::open(&database_url, &trust, Duration::ZERO).await?;
+            let new = NewKey {
+                account: Some(account.clone()),
+                ..NewKey::default()
+            };
+            KeyStore {
+                database: &database,
+                actor: "carom key",
+            }
+            .create(&new)
+            .await
+        })?
+        .key
+        .unwrap_or_default();
     match json {
         true => println!("{}", serde_json::json!({ "key": key, "account": account })),
         false => println!("{key}"),

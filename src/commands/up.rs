@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use url::Url;
+use carom_origin::BaseUrl;
 
 use crate::link_file::LinkFileArgs;
 
@@ -33,6 +33,9 @@ pub(crate) struct Args {
         value_name = "ADDRESS"
     )]
     pub(crate) api: SocketAddr,
+    /// Where to serve the pages of guarded links
+    #[arg(long, env = "CAROM_PAGES", default_value = crate::access::DEFAULT_PAGES, value_name = "ADDRESS")]
+    pub(crate) pages: SocketAddr,
     /// Where to serve the proxy's admin API
     #[arg(
         long,
@@ -41,9 +44,17 @@ pub(crate) struct Args {
         value_name = "ADDRESS"
     )]
     pub(crate) admin: SocketAddr,
-    /// What short links start with [default: the address of --listen]
-    #[arg(long, env = "CAROM_SHORT_URL", value_name = "URL")]
-    pub(crate) short_url: Option<Url>,
+    /// What short links start with; repeat it for more short domains [default: the address of --listen]
+    #[arg(
+        long,
+        env = "CAROM_SHORT_URL",
+        value_name = "URL",
+        value_delimiter = ','
+    )]
+    pub(crate) short_url: Vec<BaseUrl>,
+    /// Where visitors reach the pages [default: the address of --pages]
+    #[arg(long, env = "CAROM_PAGES_URL", value_name = "URL")]
+    pub(crate) pages_url: Option<BaseUrl>,
     /// Use this Postgres instead of a private one
     #[arg(
         long,

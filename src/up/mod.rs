@@ -59,6 +59,7 @@ pub(crate) async fn run(args: &Args) -> anyhow::Result<()> {
 struct Fleet {
     redirects: Port,
     api: Port,
+    pages: Port,
     admin: Port,
     /// Has no slash at its end.
     short_url: String,
@@ -69,12 +70,13 @@ impl Fleet {
     async fn reserve(args: &Args, data: &Data) -> anyhow::Result<Self> {
         let redirects = Port::reserve("--listen", args.listen).await?;
         Ok(Self {
-            short_url: match &args.short_url {
-                Some(url) => url.as_str().trim_end_matches('/').to_owned(),
+            short_url: match args.short_url.first() {
+                Some(url) => url.to_string(),
                 None => redirects.url(),
             },
             redirects,
             api: Port::reserve("--api", args.api).await?,
+            pages: Port::reserve("--pages", args.pages).await?,
             admin: Port::reserve("--admin", args.admin).await?,
             token: data.random(TOKEN_FILE, 43)?,
         })

@@ -34,10 +34,20 @@ pub(super) fn key_create(database_url: &str) -> Command {
 }
 
 pub(super) fn origin(fleet: &Fleet, database_url: String, args: &Args) -> Part {
-    let flags = vec![
+    let pages_url =
+        (args.pages_url.as_ref()).map_or_else(|| fleet.pages.url(), ToString::to_string);
+    let mut flags = vec![
         format!("--api={}", fleet.api.address),
+        format!("--pages={}", fleet.pages.address),
+        format!("--pages-url={pages_url}"),
         format!("--short-url={}", fleet.short_url),
     ];
+    flags.extend(
+        args.short_url
+            .iter()
+            .skip(1)
+            .map(|url| format!("--short-url={url}")),
+    );
     // Only the first run reads the file, which may be gone or half edited by the time of a restart.
     let mut seed = args
         .links

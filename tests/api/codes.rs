@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use super::{TARGET, assert_problem, start, stranger};
+use super::{TARGET, assert_problem, start};
 use crate::harness::{Origin, eventually, json};
 
 #[test]
@@ -45,9 +45,9 @@ fn codes_that_differ_in_case_are_two_links() {
 
 #[test]
 fn no_account_can_put_a_closer_match_in_front_of_anothers_link() {
-    let (postgres, origin) = start();
+    let (_postgres, origin) = start();
     origin.create("sale", TARGET);
-    let stranger = stranger(&postgres, &origin);
+    let stranger = origin.account("stranger");
     for (field, value) in [
         ("host", "s.example"),
         ("host", "*.example"),

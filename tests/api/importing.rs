@@ -66,7 +66,7 @@ fn an_export_imports_again_as_the_same_links_with_their_times_titles_and_tags() 
 
 #[test]
 fn a_taken_code_is_reported_kept_or_replaced_but_a_takedown_is_never_undone() {
-    let (postgres, origin) = start();
+    let (_postgres, origin) = start();
     for alias in ["same", "other", "disabled", "deleted"] {
         origin
             .api
@@ -82,7 +82,8 @@ fn a_taken_code_is_reported_kept_or_replaced_but_a_takedown_is_never_undone() {
         .expect(200);
     origin.api.delete("/v1/urls/deleted").expect(204);
     let theirs = json!({"custom_alias": "theirs", "long_url": TARGET});
-    stranger(&postgres, &origin)
+    origin
+        .account("stranger")
         .post("/v1/urls", theirs)
         .expect(201);
     let folder = Folder::new();

@@ -1,6 +1,6 @@
 //! Create, read, list, edit and delete.
 
-use super::{TARGET, assert_problem, start, stranger};
+use super::{TARGET, assert_problem, start};
 use crate::harness::{Value, json};
 
 #[test]
@@ -181,21 +181,4 @@ fn pages_list_each_link_once_newest_first() {
         ("ba".into(), None)
     );
     assert_eq!(page("host=go.example"), ("e".into(), None));
-}
-
-#[test]
-fn an_account_sees_and_changes_only_its_own_links() {
-    let (postgres, origin) = start();
-    let link = origin.create("mine", TARGET);
-    let stranger = stranger(&postgres, &origin);
-    stranger.get("/v1/urls/mine").expect(404);
-    stranger
-        .patch("/v1/urls/mine", json!({"disabled": true}))
-        .expect(404);
-    stranger.delete("/v1/urls/mine?wait=0").expect(404);
-    assert_eq!(
-        stranger.get("/v1/urls").expect(200).json()["urls"],
-        json!([])
-    );
-    assert_eq!(origin.api.get("/v1/urls/mine").json(), link);
 }

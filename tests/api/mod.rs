@@ -1,34 +1,56 @@
 //! The origin as its users and its operator meet it.
 
+mod accounts;
+mod audit;
+mod blocklists;
+mod bulk;
 mod codes;
 mod database;
 mod importing;
+mod jwt;
 mod links;
+mod rates;
 mod refusals;
+mod retries;
+mod schemes;
+mod search;
 mod seeding;
+mod takedowns;
+mod targets;
 
-use crate::harness::{Client, Origin, Postgres, Response, run};
+use crate::harness::{Client, Origin, Postgres, Response, Value, json};
 
 const TARGET: &str = "https://example.com/";
 
 fn start() -> (Postgres, Origin) {
+    start_with(&[])
+}
+
+fn start_with(args: &[&str]) -> (Postgres, Origin) {
     let postgres = Postgres::start();
-    let origin = Origin::start(&postgres, &[]);
+    let origin = Origin::start(&postgres, args);
     (postgres, origin)
 }
 
-/// The API as a second account.
-fn stranger(postgres: &Postgres, origin: &Origin) -> Client {
-    let url = postgres.url();
-    let output = run(&[
-        "key",
-        "create",
-        "--database-url",
-        &url,
-        "--account",
-        "stranger",
-    ]);
-    origin.api.with_token(output.success().stdout.trim())
+#[track_caller]
+fn shorten(api: &Client, target: &str) -> Response {
+    api.post("/v1/urls", json!({"long_url": target}))
+}
+
+#[track_caller]
+fn create(api: &Client, alias: &str, target: &str) -> Value {
+    let link = json!({"custom_alias": alias, "long_url": target});
+    api.post("/v1/urls", link).expect(201).json()
+}
+
+/// One field of each entry of a list.
+fn column(entries: &Value, field: &str) -> Value {
+    entries
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|entry| entry[field].clone())
+        .collect()
 }
 
 #[track_caller]

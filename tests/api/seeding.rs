@@ -1,6 +1,6 @@
 //! `carom origin --links`.
 
-use super::{TARGET, stranger};
+use super::TARGET;
 use crate::harness::{Folder, Origin, Postgres, create_key, finish, json};
 
 #[test]
@@ -26,9 +26,7 @@ fn seeding_again_adds_what_is_new_and_undoes_nothing() {
     assert_eq!(origin.api.get("/v1/urls/0").json()["disabled"], true);
     let statuses = [1, 2, 1500].map(|code| origin.api.get(&format!("/v1/urls/{code}")).status);
     assert_eq!(statuses, [404, 404, 200]);
-    stranger(&postgres, &origin)
-        .get("/v1/urls/1500")
-        .expect(404);
+    origin.account("stranger").get("/v1/urls/1500").expect(404);
 }
 
 #[test]

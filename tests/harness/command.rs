@@ -23,6 +23,10 @@ pub(crate) fn carom(args: &[&str]) -> Command {
             command.env_remove(name);
         }
     }
+    // No test asks an outside DNS server, or takes a port that another might.
+    command
+        .env("CAROM_RESOLVER", "off")
+        .env("CAROM_PAGES", format!("{}:0", super::free_address().ip()));
     command
 }
 

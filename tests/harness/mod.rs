@@ -8,7 +8,7 @@
 //! | Any other process | [`carom`] and [`Process`] |
 //! | A visitor | [`get`], or a [`Connection`] for keep-alive, pipelining and odd bytes |
 //! | A JSON API | [`Client`] |
-//! | A server that does as it is told | [`Mock`]; or a [`Relay`] in front of a real one |
+//! | A server that does as it is told | [`Mock`] or [`Dns`]; or a [`Relay`] in front of a real one |
 //! | To wait | [`eventually`] |
 
 #![allow(dead_code, unused_imports, reason = "a toolbox, shared by all tests")]
@@ -22,6 +22,7 @@ mod address;
 mod client;
 mod command;
 mod connection;
+mod dns;
 mod files;
 mod mock;
 mod postgres;
@@ -40,6 +41,7 @@ pub(crate) use address::{free_address, listener};
 pub(crate) use client::Client;
 pub(crate) use command::{Output, carom, finish, run, run_with_input};
 pub(crate) use connection::{Connection, get};
+pub(crate) use dns::Dns;
 pub(crate) use files::{Folder, outside_data, stream};
 pub(crate) use mock::{Mock, Request};
 pub(crate) use process::Process;

@@ -183,6 +183,21 @@ impl Origin {
         command
     }
 
+    /// The API as another account, with a new key of the scopes `read`, `write` and `keys`.
+    #[track_caller]
+    pub(crate) fn account(&self, name: &str) -> Client {
+        self.api
+            .with_token(&self.new_key(name, &["read", "write", "keys"]))
+    }
+
+    #[track_caller]
+    pub(crate) fn new_key(&self, account: &str, scopes: &[&str]) -> String {
+        let made = self
+            .api
+            .post("/v1/keys", json!({"account": account, "scopes": scopes}));
+        made.expect(201).json()["key"].as_str().unwrap().to_owned()
+    }
+
     /// Creates the link `/ALIAS`, without waiting for proxies. Returns the API's answer.
     #[track_caller]
     pub(crate) fn create(&self, alias: &str, target: &str) -> Value {

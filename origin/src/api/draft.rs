@@ -1,137 +1,283 @@
 //! The body of a create or an edit. Both are a merge patch, over nothing or over the stored link.
 
-use carom_link::{Fields, Invalid, Link, Quoted, Time};
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use std::borrow::Cow;
 
-use super::{ShortUrl, code};
+use carom_link::{Invalid, Target, Time};
+use serde::{Deserialize, Deserializer, Serialize};
+use utoipa::ToSchema;
+
+use super::store::Entry;
+use crate::codes::names;
+use crate::guard::hash_password;
 use crate::problem::Problem;
-use crate::row;
+use crate::server::Origin;
+use crate::{accounts, row};
 
-pub(super) type Patch = Map<String, Value>;
+const VIEWERS_MAX: usize = 100;
 
-const FIELDS: &str = "long_url, custom_alias, ttl_seconds, expires_at, not_before, host, if_query, status, \
-    ignore_case, forward_query, max_age, edge_max_age, stale_while_revalidate and disabled";
-
-/// The fields of a new link. It has no path unless the caller chose an alias.
-pub(super) fn new(patch: &Patch) -> Result<Fields<'static>, Problem> {
-    let fields = merge(Fields::default(), patch)?;
-    if fields
-        .expires_at
-        .is_some_and(|time| time.seconds() <= row::now())
-    {
-        return Err(Problem::refused(
-            "expires_at is in the past, so the link would never answer",
-        ));
-    }
-    Ok(fields)
+/// A link's fields. In an edit, a field that is left out stays, and `null` restores its default.
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields, expecting = "a JSON object")]
+#[schema(example = json!({"long_url": "https://example.com/winter"}))]
+pub(super) struct Draft {
+    /// An http or https URL of at most 8 KiB. Required, unless the link is `disabled` or has status 410.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub(super) long_url: Option<Option<String>>,
+    /// The code, in place of a generated one: up to 64 ASCII letters, digits and `- _ . ~`.
+    pub(super) custom_alias: Option<String>,
+    /// On create: answer 200 with the account's existing link to this URL, if it has one with the same options.
+    pub(super) reuse: Option<bool>,
+    /// One of the short domains. Without it the link answers on all.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub(super) host: Option<Option<String>>,
+    /// Parameters that a request must have, such as `id=7&lang=en`.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    if_query: Option<Option<String>>,
+    /// Seconds from now until the link expires. `null` is never.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<u64>, minimum = 1)]
+    ttl_seconds: Option<Option<serde_json::Number>>,
+    /// When the link expires. `null` is never.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<TimeText>)]
+    expires_at: Option<Option<Time>>,
+    /// When the link starts to answer.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<TimeText>)]
+    not_before: Option<Option<Time>>,
+    /// 301, 302 (the default), 303, 307 or 308; or 410, with no `long_url`.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    status: Option<Option<u16>>,
+    /// Match the code in any letter case.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    ignore_case: Option<Option<bool>>,
+    /// Append the visitor's query to `long_url`.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    forward_query: Option<Option<bool>>,
+    /// Seconds that a browser may keep the redirect.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    max_age: Option<Option<u32>>,
+    /// Seconds that a CDN may keep it.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    edge_max_age: Option<Option<u32>>,
+    /// Seconds that a cache may use it stale, while it asks again.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    stale_while_revalidate: Option<Option<u32>>,
+    /// Taken down: visitors get 410.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    disabled: Option<Option<bool>>,
+    /// Up to 1,000 characters, for people.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    title: Option<Option<String>>,
+    /// Up to 50, of 100 characters each.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    tags: Option<Option<Vec<String>>>,
+    /// Visitors must enter it.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub(super) password: Option<Option<String>>,
+    /// Makes the link private: only its owner and these accounts can follow it.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    viewers: Option<Option<Vec<String>>>,
+    /// The link ends after this many clicks by people.
+    #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1)]
+    max_clicks: Option<Option<u32>>,
 }
 
-pub(super) fn edited<'a>(
-    stored: Fields<'a>,
-    patch: &Patch,
-    short_url: &ShortUrl,
-) -> Result<Fields<'a>, Problem> {
-    let mut fields = merge(stored.clone(), patch)?;
-    // A takedown must work even on a row that SQL has left invalid.
-    if fields
-        == (Fields {
-            disabled: true,
-            ..stored.clone()
+/// Unix seconds, or RFC 3339 with a zone.
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes `Time` in /openapi.json")]
+enum TimeText {
+    Seconds(u64),
+    Rfc3339(String),
+}
+
+/// The slow parts of a draft, done before any row is locked.
+pub(super) struct Prepared<'a> {
+    draft: &'a Draft,
+    /// Why the draft's `long_url` may not be used. It counts only if the URL is new to the link.
+    objection: Option<Problem>,
+    password_hash: Option<Option<String>>,
+}
+
+impl Draft {
+    pub(super) fn takedown() -> Self {
+        Self {
+            disabled: Some(Some(true)),
+            ..Self::default()
+        }
+    }
+
+    /// Whether it does more than disable. No rate limit and no fault in a row may stop a draft that does not.
+    pub(super) fn is_more_than_takedown(&self) -> bool {
+        let given = row::to_json(self);
+        ![Self::default(), Self::takedown()]
+            .iter()
+            .any(|draft| row::to_json(draft) == given)
+    }
+
+    pub(super) fn names_expiry(&self) -> bool {
+        self.ttl_seconds.is_some() || self.expires_at.is_some()
+    }
+
+    /// Equal for a retry. A password counts only by its presence, since this is stored with a fast hash.
+    pub(super) fn fingerprint(&self) -> String {
+        let mut fields = serde_json::to_value(self).expect("a draft is JSON");
+        fields["password"] = self.password.is_some().into();
+        fields.to_string()
+    }
+
+    pub(super) async fn prepare(&self, origin: &Origin) -> Result<Prepared<'_>, Problem> {
+        let target = self
+            .long_url
+            .iter()
+            .flatten()
+            .find_map(|url| Target::parse(url).ok());
+        let objection = match target {
+            Some(target) => origin
+                .settings
+                .targets
+                .check(&target, &origin.domains)
+                .await
+                .err(),
+            None => None,
+        };
+        let password_hash = match &self.password {
+            Some(Some(password)) => Some(Some(hash_password(password).await?)),
+            cleared_or_kept => cleared_or_kept.clone(),
+        };
+        Ok(Prepared {
+            draft: self,
+            objection,
+            password_hash,
         })
-    {
-        return Ok(fields);
     }
-    if fields.to_key().ok() != stored.to_key().ok() {
-        return Err(Problem::refused(
-            "a link's code, host and if_query cannot change; create another link",
-        ));
-    }
-    let link = match fields.target == stored.target {
-        true => fields.to_link()?,
-        false => validated(&fields, short_url)?,
-    };
-    fields.target = link
-        .target()
-        .map(|target| target.as_str().to_owned().into());
-    Ok(fields)
-}
 
-pub(super) fn validated(fields: &Fields<'_>, short_url: &ShortUrl) -> Result<Link, Problem> {
-    let link = fields.to_link().map_err(|invalid| {
-        // The API's name for a target is long_url.
-        if let Invalid::TargetScheme(text) = &invalid {
-            return Problem::refused(format!("long_url {text} is not http or https"));
-        }
-        match invalid.to_string().strip_prefix("target ") {
-            Some(reason) => Problem::refused(format!("long_url {reason}")),
-            None => invalid.into(),
-        }
-    })?;
-    link.target()
-        .map(|target| short_url.refuse_own(target))
-        .transpose()?;
-    Ok(link)
-}
-
-fn merge<'a>(mut fields: Fields<'a>, patch: &Patch) -> Result<Fields<'a>, Problem> {
-    let is_set = |name| {
-        patch
-            .get(name)
-            .is_some_and(|value: &Value| !value.is_null())
-    };
-    if is_set("ttl_seconds") && is_set("expires_at") {
-        return Err(Problem::refused("give ttl_seconds or expires_at, not both"));
-    }
-    for (name, value) in patch {
-        let flag = || read(name, value).map(Option::unwrap_or_default);
-        match name.as_str() {
-            "long_url" => fields.target = read(name, value)?,
-            "custom_alias" => {
-                if let Some(alias) = read::<String>(name, value)? {
-                    code::check_alias(&alias)?;
-                    fields.path = Some(code::path(&alias).into());
-                }
+    fn expiry(&self) -> Result<Option<Option<Time>>, Problem> {
+        match (&self.ttl_seconds, self.expires_at) {
+            (Some(Some(_)), Some(Some(_))) => {
+                Err(Problem::refused("give ttl_seconds or expires_at, not both"))
             }
-            "ttl_seconds" | "expires_at" if value.is_null() => {
-                if !is_set("ttl_seconds") && !is_set("expires_at") {
-                    fields.expires_at = None;
-                }
-            }
-            "ttl_seconds" => fields.expires_at = Some(from_now(value)?),
-            "expires_at" => fields.expires_at = read(name, value)?,
-            "not_before" => fields.not_before = read(name, value)?,
-            "host" => fields.host = read(name, value)?,
-            "if_query" => fields.if_query = read(name, value)?,
-            "status" => fields.status = read(name, value)?,
-            "max_age" => fields.max_age = read(name, value)?,
-            "edge_max_age" => fields.edge_max_age = read(name, value)?,
-            "stale_while_revalidate" => fields.stale_while_revalidate = read(name, value)?,
-            "ignore_case" => fields.ignore_case = flag()?,
-            "forward_query" => fields.forward_query = flag()?,
-            "disabled" => fields.disabled = flag()?,
-            unknown => {
-                let unknown = Quoted::from(unknown);
-                return Err(Problem::refused(format!(
-                    "unknown field {unknown}; the fields are {FIELDS}"
-                )));
-            }
+            (Some(Some(ttl)), _) => (ttl
+                .as_u64()
+                .filter(|&seconds| seconds > 0)
+                .and_then(from_now))
+            .map(|time| Some(Some(time)))
+            .ok_or_else(|| {
+                Problem::refused(
+                    "ttl_seconds must be a whole number above 0 that ends by the year 9999",
+                )
+            }),
+            (Some(None), None) => Ok(Some(None)),
+            (_, expires_at) => Ok(expires_at),
         }
     }
-    Ok(fields)
 }
 
-fn read<T: DeserializeOwned>(name: &str, value: &Value) -> Result<Option<T>, Problem> {
-    serde::Deserialize::deserialize(value)
-        .map_err(|error| Problem::refused(format!("{name}: {error}")))
+impl Prepared<'_> {
+    /// Merges the draft into `entry`, which [`Self::validate`] has yet to see.
+    pub(super) fn apply(&self, origin: &Origin, entry: &mut Entry<'_>) -> Result<(), Problem> {
+        let (draft, Entry { fields, guard }) = (self.draft, entry);
+        let text = |given: &Option<Option<String>>| given.clone().map(|text| text.map(Cow::from));
+        let flag = |given: Option<Option<bool>>| given.map(Option::unwrap_or_default);
+        if let Some(alias) = (draft.custom_alias.as_ref())
+            .filter(|alias| fields.path.as_deref().map(names::code) != Some(alias))
+        {
+            origin.codes.reserved.check_alias(alias)?;
+            fields.path = Some(names::path(alias).into());
+        }
+        set(&mut fields.target, text(&draft.long_url));
+        set(&mut fields.host, text(&draft.host));
+        set(&mut fields.if_query, text(&draft.if_query));
+        set(&mut fields.expires_at, draft.expiry()?);
+        set(&mut fields.not_before, draft.not_before);
+        set(&mut fields.status, draft.status);
+        set(&mut fields.ignore_case, flag(draft.ignore_case));
+        set(&mut fields.forward_query, flag(draft.forward_query));
+        set(&mut fields.max_age, draft.max_age);
+        set(&mut fields.edge_max_age, draft.edge_max_age);
+        set(
+            &mut fields.stale_while_revalidate,
+            draft.stale_while_revalidate,
+        );
+        set(&mut fields.disabled, flag(draft.disabled));
+        set(&mut fields.title, text(&draft.title));
+        set(
+            &mut fields.tags,
+            (draft.tags.clone()).map(|tags| tags.into_iter().flatten().map(Cow::from).collect()),
+        );
+        set(&mut guard.password_hash, self.password_hash.clone());
+        set(&mut guard.viewers, draft.viewers.clone());
+        set(
+            &mut guard.max_clicks,
+            draft.max_clicks.map(|clicks| clicks.map(i64::from)),
+        );
+        guard.settle_page();
+        Ok(())
+    }
+
+    /// Refuses the entry, or gives it carom's spelling. `earlier` is the target that the link had.
+    pub(super) fn validate(
+        &self,
+        entry: &mut Entry<'_>,
+        earlier: Option<&str>,
+    ) -> Result<(), Problem> {
+        let Entry { fields, guard } = entry;
+        let (link, about) = (fields.to_link().map_err(in_api_terms)?, fields.to_about()?);
+        let target = link.target().map(Target::as_str);
+        if let Some(objection) = self.objection.as_ref().filter(|_| target != earlier) {
+            return Err(objection.clone());
+        }
+        if guard.page_token.is_some() && (target.is_none() || link.key().is_pattern()) {
+            return Err(Problem::refused(
+                "password, viewers and max_clicks are for a link with a long_url, and not for a pattern",
+            ));
+        }
+        if guard.max_clicks == Some(0) {
+            return Err(Problem::refused(
+                "max_clicks must be at least 1; null removes it",
+            ));
+        }
+        let viewers = guard.viewers.as_deref().unwrap_or_default();
+        if viewers.len() > VIEWERS_MAX {
+            return Err(Problem::refused(format!(
+                "a link has at most {VIEWERS_MAX} viewers"
+            )));
+        }
+        viewers
+            .iter()
+            .try_for_each(|name| accounts::check_name(name))?;
+        let spelled = row::to_json(&carom_link::Fields::from(link.view()).with_about(&about));
+        *fields = serde_json::from_str(&spelled).expect("a link reads back");
+        Ok(())
+    }
 }
 
-fn from_now(ttl: &Value) -> Result<Time, Problem> {
-    (ttl.as_i64().filter(|&seconds| seconds > 0))
-        .and_then(|seconds| Time::from_seconds(seconds.saturating_add(row::now() as i64)).ok())
-        .ok_or_else(|| {
-            Problem::refused(
-                "ttl_seconds must be a whole number above 0 that ends by the year 9999",
-            )
-        })
+pub(super) fn from_now(seconds: u64) -> Option<Time> {
+    Time::from_seconds(seconds.checked_add(row::now())?.try_into().ok()?).ok()
+}
+
+/// The API's name for a target is `long_url`.
+fn in_api_terms(invalid: Invalid) -> Problem {
+    if let Invalid::TargetScheme(text) = &invalid {
+        return Problem::refused(format!("long_url {text} is not http or https"));
+    }
+    match invalid.to_string().strip_prefix("target ") {
+        Some(reason) => Problem::refused(format!("long_url {reason}")),
+        None => invalid.into(),
+    }
+}
+
+fn set<T>(field: &mut T, given: Option<T>) {
+    if let Some(value) = given {
+        *field = value;
+    }
+}
+
+/// Tells `null` from a field that is left out.
+fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }

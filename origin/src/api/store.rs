@@ -1,101 +1,131 @@
-//! The API's reads and writes. Each names the account, so no route can reach another's links.
+//! Reads, edits and deletes of one link. Each names the account, so no route can reach another's links.
 
-use carom_link::{Fields, Host, Key, Link};
+use std::sync::LazyLock;
+
+use carom_link::{Fields, Key};
+use serde::Serialize;
 use tokio_postgres::Row;
 
+use super::named::missing;
+use crate::accounts::Account;
 use crate::db::{in_time, rows_in};
-use crate::keys::Account;
+use crate::guard::Guard;
 use crate::problem::Problem;
-use crate::row::{self, ABOUT, COLUMNS};
+use crate::row::{self, ABOUT, AT_KEY, COLUMNS};
 use crate::{Database, Error};
 
-/// The family picks the partition. `+ 0` keeps the planner off the index of all the account's links.
-const OWN_LINK: &str = "link_family(link.path) = link_family($1)
-    AND (link.path, link.host, link.if_query) = ($1, $2, $3) AND link.account_id + 0 = $4";
+/// The columns of a row called `link` that an [`Entry`] and a view are made from.
+pub(super) static ENTRY: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "{COLUMNS}, {ABOUT}, link.id, link.page_token, link.hidden_target, link.password_hash, link.viewers,
+        link.max_clicks, link.clicks_used, (SELECT reason FROM bans WHERE id = link.ban_id) AS takedown_reason"
+    )
+});
+/// `+ 0` keeps the planner off the index of all the account's links.
+static OWN_LINK: LazyLock<String> =
+    LazyLock::new(|| format!("{AT_KEY} AND link.account_id + 0 = $4"));
+
+/// All that an owner decides about a link. Its target is the real one, even if it is guarded.
+#[derive(Clone, Default, PartialEq, Serialize)]
+pub(super) struct Entry<'a> {
+    #[serde(flatten)]
+    pub(super) fields: Fields<'a>,
+    #[serde(flatten)]
+    pub(super) guard: Guard,
+}
 
 pub(super) struct Links<'a> {
     pub(super) database: &'a Database,
     pub(super) account: Account,
 }
 
+impl<'a> Entry<'a> {
+    pub(super) fn of(row: &'a Row) -> Self {
+        let (mut fields, guard) = (row::with_about(row), Guard::of(row));
+        if guard.page_token.is_some() {
+            fields.target = row.get::<_, Option<&str>>("hidden_target").map(Into::into);
+        }
+        Self { fields, guard }
+    }
+}
+
 impl Links<'_> {
-    /// `None` if the code is taken. A chosen alias may refine the account's own links; a generated code may not.
-    pub(super) async fn create(&self, link: &Link, chosen: bool) -> Result<Option<Row>, Error> {
-        let sql =
-            format!("SELECT {COLUMNS}, {ABOUT} FROM create_link($1, $2::text::jsonb, $3) link");
-        (self.database.main)
-            .optional(&sql, &[&self.account.0, &row::to_json(link), &chosen])
-            .await
-    }
-
-    pub(super) async fn get(&self, key: &Key) -> Result<Option<Row>, Error> {
-        let sql = format!("SELECT {COLUMNS}, {ABOUT} FROM links link WHERE {OWN_LINK}");
-        self.at(key, &sql).await
-    }
-
-    /// Newest first, from below the id `before`.
-    pub(super) async fn list(
-        &self,
-        host: Option<&Host>,
-        before: i64,
-        limit: i64,
-    ) -> Result<Vec<Row>, Error> {
-        let on_host = match host {
-            Some(_) => "host <> '' AND host = $4",
-            None => "$4::text IS NULL",
-        };
-        let sql = format!(
-            "SELECT {COLUMNS}, {ABOUT}, id FROM links link
-             WHERE account_id = $1 AND id < $2 AND {on_host} ORDER BY id DESC LIMIT $3"
-        );
-        let host = host.map(Host::as_str);
-        self.database
-            .main
-            .rows(&sql, &[&self.account.0, &before, &limit, &host])
-            .await
+    pub(super) async fn get(&self, key: &Key) -> Result<Row, Problem> {
+        let sql = format!("SELECT {} FROM links link WHERE {}", *ENTRY, *OWN_LINK);
+        self.at(key, &sql).await?.ok_or_else(|| missing(key))
     }
 
     /// Holds the row while `edit` decides, so that two edits of different fields both take effect.
     pub(super) async fn edit(
         &self,
         key: &Key,
-        edit: impl FnOnce(Fields<'_>) -> Result<Fields<'_>, Problem>,
-    ) -> Result<Option<Row>, Problem> {
-        let [path, host, if_query] = row::key_columns(key);
-        let account = self.account.0;
+        actor: &str,
+        edit: impl FnOnce(&mut Entry<'_>) -> Result<(), Problem>,
+    ) -> Result<Row, Problem> {
+        let ([path, host, if_query], account) = (row::key_columns(key), self.account.0);
+        let (entry, own) = (&*ENTRY, &*OWN_LINK);
         let mut client = self.database.main.get().await?;
         let transaction = in_time(client.transaction()).await?;
-        let sql = format!("SELECT {COLUMNS} FROM links link WHERE {OWN_LINK} FOR UPDATE");
-        let Some(stored) = rows_in(&transaction, &sql, &[&path, &host, &if_query, &account])
+        let sql =
+            format!("SELECT {entry}, link.ban_id FROM links link WHERE {own} FOR UPDATE OF link");
+        let row = rows_in(&transaction, &sql, &[&path, &host, &if_query, &account])
             .await?
-            .pop()
-        else {
-            return Ok(None);
-        };
-        let edited = row::to_json(&[edit(row::fields(&stored))?]);
-        let editable = "ignore_case, target, status, forward_query, not_before, expires_at,
-            max_age, edge_max_age, stale_while_revalidate, disabled";
+            .pop();
+        let row = row.ok_or_else(|| missing(key))?;
+        let (stored, mut edited) = (Entry::of(&row), Entry::of(&row));
+        edit(&mut edited)?;
+        if edited == stored {
+            return Ok(row);
+        }
+        if row.get::<_, Option<i64>>("ban_id").is_some() {
+            return Err(held_down(&row));
+        }
+        if edited.fields.target != stored.fields.target {
+            rows_in(&transaction, "SELECT hold_off_bans('{}')", &[]).await?;
+            let sql = "SELECT reason FROM bans WHERE id = (SELECT ban_for($1, $2))";
+            if let Some(ban) = rows_in(&transaction, sql, &[&account, &edited.fields.target])
+                .await?
+                .pop()
+            {
+                return Err(banned(ban.get(0)));
+            }
+        }
+        let editable = "ignore_case, target, status, forward_query, not_before, expires_at, max_age, edge_max_age,
+            stale_while_revalidate, disabled, title, tags, page_token, hidden_target, password_hash, viewers, max_clicks";
         let sql = format!(
             "UPDATE links link SET ({editable}) = (SELECT {editable} FROM link_rows($5::text::jsonb))
-             WHERE {OWN_LINK} RETURNING {COLUMNS}, {ABOUT}"
+             WHERE {own} AND acting_as($6) RETURNING {entry}"
         );
+        let json = row::to_json(&[edited]);
         let mut rows = rows_in(
             &transaction,
             &sql,
-            &[&path, &host, &if_query, &account, &edited],
+            &[&path, &host, &if_query, &account, &json, &actor],
         )
         .await?;
         in_time(transaction.commit()).await?;
-        Ok(rows.pop())
+        rows.pop().ok_or_else(|| missing(key))
     }
 
-    pub(super) async fn delete(&self, key: &Key) -> Result<bool, Error> {
-        let sql = format!("DELETE FROM links link WHERE {OWN_LINK} RETURNING 1");
-        Ok(self.at(key, &sql).await?.is_some())
+    pub(super) async fn delete(&self, key: &Key, actor: &str) -> Result<(), Problem> {
+        let [path, host, if_query] = row::key_columns(key);
+        let sql = format!(
+            "DELETE FROM links link WHERE {} AND ban_id + 0 IS NULL AND acting_as($5) RETURNING 1",
+            *OWN_LINK
+        );
+        match self
+            .database
+            .main
+            .optional(&sql, &[&path, &host, &if_query, &self.account.0, &actor])
+            .await?
+        {
+            Some(_) => Ok(()),
+            None => Err(held_down(&self.get(key).await?)),
+        }
     }
 
     pub(super) async fn was_deleted(&self, key: &Key) -> Result<bool, Error> {
-        let sql = format!("SELECT 1 FROM tombstones link WHERE {OWN_LINK}");
+        let sql = format!("SELECT 1 FROM tombstones link WHERE {}", *OWN_LINK);
         Ok(self.at(key, &sql).await?.is_some())
     }
 
@@ -106,4 +136,19 @@ impl Links<'_> {
             .optional(sql, &[&path, &host, &if_query, &self.account.0])
             .await
     }
+}
+
+pub(super) fn banned(reason: &str) -> Problem {
+    Problem::refused(format!(
+        "this account or this long_url is blocked: {reason}"
+    ))
+}
+
+fn held_down(row: &Row) -> Problem {
+    let reason = row
+        .get::<_, Option<&str>>("takedown_reason")
+        .unwrap_or_default();
+    Problem::forbidden(format!(
+        "the link was taken down, and only an administrator can restore it: {reason}"
+    ))
 }

@@ -7,11 +7,11 @@ use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::StatusCode;
-use carom_link::wire::{Acks, NAME_MAX, is_name};
+use carom_link::wire::{Acks, NAME_MAX};
 use carom_link::{Key, Quoted};
 use serde::Deserialize;
 
-use crate::extract::{Body, Query};
+use crate::extract::{Body, Query, Wait, printable};
 use crate::problem::Problem;
 use crate::server::Origin;
 use crate::{Error, row};
@@ -24,12 +24,12 @@ pub(super) async fn report(
     State(origin): State<Arc<Origin>>,
     Body(mut acks): Body<Acks, REPORT_BYTES_MAX>,
 ) -> Result<StatusCode, Problem> {
-    check_name("loader", &acks.loader, NAME_MAX)?;
-    check_name("run", &acks.run, NAME_MAX)?;
+    printable("loader", &acks.loader, NAME_MAX)?;
+    printable("run", &acks.run, NAME_MAX)?;
     let machine = acks.machine.as_ref().unwrap_or(&acks.loader);
-    check_name("machine", machine, NAME_MAX)?;
+    printable("machine", machine, NAME_MAX)?;
     for ack in &mut acks.proxies {
-        check_name("proxy", &ack.proxy, PROXY_URL_MAX)?;
+        printable("proxy", &ack.proxy, PROXY_URL_MAX)?;
         // One proxy's odd position must not hide the others, and cannot be one of ours.
         ack.standing
             .0
@@ -61,7 +61,7 @@ pub(super) async fn remove(
     State(origin): State<Arc<Origin>>,
     Query(Removal { proxy }): Query<Removal>,
 ) -> Result<StatusCode, Problem> {
-    check_name("proxy", &proxy, PROXY_URL_MAX)?;
+    printable("proxy", &proxy, PROXY_URL_MAX)?;
     let sql = "DELETE FROM proxy_acks WHERE rtrim(proxy, '/') = rtrim($1, '/') RETURNING 1";
     if origin.database.main.rows(sql, &[&proxy]).await?.is_empty() {
         let proxy = Quoted::from(proxy.as_str());
@@ -71,19 +71,42 @@ pub(super) async fn remove(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// `None` once there is a proxy and all have the link's latest change; at the deadline, those that lack it.
-///
-/// The write has committed, so a failing database only makes this wait longer.
-pub(crate) async fn pending_after(
+/// The changes that a write waits for.
+#[derive(Clone, Copy)]
+pub(crate) enum Awaited<'a> {
+    /// The latest of each.
+    Links(&'a [Key]),
+    /// All that have committed.
+    Everything,
+}
+
+/// Wakes the feed after a commit, and waits for the fleet if asked to. At the deadline, it gives the proxies that are behind.
+pub(crate) async fn deliver(
     origin: &Origin,
-    key: &Key,
+    awaited: Awaited<'_>,
+    wait: Option<Wait>,
+) -> Option<Vec<String>> {
+    origin.wakes.changes.announce();
+    pending_after(origin, awaited, wait?.0).await
+}
+
+/// A write that the fleet still lacks is accepted, and no more.
+pub(crate) fn status(usual: StatusCode, pending: &Option<Vec<String>>) -> StatusCode {
+    pending.as_ref().map_or(usual, |_| StatusCode::ACCEPTED)
+}
+
+/// `None` once there is a proxy and all have the changes. The write has committed, so a failing
+/// database only makes this wait longer.
+async fn pending_after(
+    origin: &Origin,
+    awaited: Awaited<'_>,
     wait: Duration,
 ) -> Option<Vec<String>> {
     let mut waiter = origin.wakes.waiter(&origin.wakes.acks, wait);
     let (mut change, mut pending) = (None, Vec::new());
     loop {
         if change.is_none() {
-            change = latest_change(origin, key).await.ok();
+            change = last_seq(origin, awaited).await.ok();
         }
         if let Some(seq) = change
             && let Ok(fleet) = who_has(origin, seq).await
@@ -100,6 +123,24 @@ pub(crate) async fn pending_after(
             return Some(pending);
         }
     }
+}
+
+async fn last_seq(origin: &Origin, awaited: Awaited<'_>) -> Result<i64, Error> {
+    let Awaited::Links(keys) = awaited else {
+        super::history::number_backlog(&origin.database, Duration::ZERO).await?;
+        origin.wakes.changes.announce();
+        return Ok(origin
+            .database
+            .main
+            .one("SELECT max(seq) FROM changes", &[])
+            .await?
+            .get(0));
+    };
+    let mut last = -1;
+    for key in keys {
+        last = last.max(latest_change(origin, key).await?);
+    }
+    Ok(last)
 }
 
 /// Numbers the link's changes ahead of any backlog. A pruned change is no later than the last one pruned.
@@ -131,13 +172,4 @@ async fn who_has(origin: &Origin, seq: i64) -> Result<Vec<(String, bool)>, Error
         ORDER BY proxy";
     let rows = origin.database.main.rows(sql, &[&seq]).await?;
     Ok(rows.iter().map(|row| (row.get(0), row.get(1))).collect())
-}
-
-fn check_name(field: &str, name: &str, bytes_max: usize) -> Result<(), Problem> {
-    match is_name(name, bytes_max) {
-        true => Ok(()),
-        false => Err(Problem::refused(format!(
-            "{field} must be 1 to {bytes_max} bytes of printable text"
-        ))),
-    }
 }

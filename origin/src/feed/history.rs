@@ -14,7 +14,6 @@ use crate::{Database, Error};
 
 /// Changes that no reader has asked for by then are numbered anyway, so that they can be pruned.
 const UNREAD_MAX: Duration = Duration::from_secs(60);
-const UPKEEP_PERIOD: Duration = Duration::from_secs(1);
 const PRUNE_ROWS_MAX: i64 = 5000;
 
 /// How a position relates to this database's history, as the SQL function `place_of` finds.
@@ -88,22 +87,10 @@ pub(crate) async fn number_backlog(database: &Database, age: Duration) -> Result
     Ok(())
 }
 
-/// Numbers what nobody reads and prunes what is old, for ever. Origins may do so at the same time.
-pub(crate) async fn tend(origin: &Origin) {
-    let mut failing = false;
-    loop {
-        tokio::time::sleep(UPKEEP_PERIOD).await;
-        let result = async {
-            number_backlog(&origin.database, UNREAD_MAX).await?;
-            prune(&origin.database, origin.settings.keep_changes).await
-        };
-        match result.await {
-            Err(error) if !std::mem::replace(&mut failing, true) => {
-                tracing::warn!("cannot prune the feed: {error}");
-            }
-            result => failing = result.is_err(),
-        }
-    }
+/// Numbers what nobody reads and prunes what is old. Origins may do so at the same time.
+pub(crate) async fn tend(origin: &Origin) -> Result<(), Error> {
+    number_backlog(&origin.database, UNREAD_MAX).await?;
+    prune(&origin.database, origin.settings.keep_changes).await
 }
 
 /// The newest of the old rows stays, so a proxy that stood still in a quiet spell keeps its place.

@@ -3,6 +3,7 @@
 //! One statement checks the position and reads the candidates, so the answer is never older than the asker.
 
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
@@ -10,13 +11,18 @@ use axum::response::{IntoResponse, Response};
 use carom_link::wire::VARY_QUERY;
 use carom_link::{Fields, Link, Request, RequestBuffer, canonical_parameters, resolve};
 use serde::Deserialize;
+use tokio::time::timeout;
 
 use super::history::{self, Place};
+use crate::db::{Connections, Parameters};
 use crate::extract::{Query, given};
 use crate::problem::Problem;
-use crate::row;
+use crate::replicas::Replica;
 use crate::server::Origin;
+use crate::{Error, row};
 
+/// Leaves most of a proxy's second for the primary.
+const REPLICA_DEADLINE: Duration = Duration::from_millis(300);
 /// Past either limit, the answer is said to depend on every parameter.
 const VARY_NAMES_MAX: usize = 64;
 const VARY_BYTES_MAX: usize = 2048;
@@ -64,41 +70,94 @@ pub(super) async fn get(
         canonical_parameters(request.parameters()),
     );
     let names_read = VARY_NAMES_MAX as i64 + 1;
-    let rows = (origin.database.lookups)
-        .rows(
-            &CANDIDATES,
-            &[
-                &path,
-                &hosts,
-                &pairs,
-                &epoch,
-                &seq,
-                &mark,
-                &names_read,
-                &trimmed,
-            ],
-        )
-        .await?;
-    let reached = match Place::of(&rows[0]) {
-        Place::Held | Place::Pruned | Place::Ancestor => true,
-        Place::Ahead | Place::Forked => false,
-        // A table that came from a file has a position that says nothing about this database.
-        Place::Foreign => mark.is_none(),
+    let lookup = Lookup {
+        request: &request,
+        parameters: &[
+            &path,
+            &hosts,
+            &pairs,
+            &epoch,
+            &seq,
+            &mark,
+            &names_read,
+            &trimmed,
+        ],
+        has_mark: mark.is_some(),
     };
-    if !reached {
-        return Err(Problem::unavailable(
-            "this database has not reached that position",
-        ));
+    let replicas = &origin.settings.replicas;
+    let first: Vec<_> = match replicas.primary_is_down() {
+        true => replicas.up().collect(),
+        false => replicas.fresh().into_iter().collect(),
+    };
+    let answer = match lookup.ask_replicas(&first).await {
+        Some(found) => Ok(("replica", found)),
+        None => match lookup.ask(&origin.database.lookups).await {
+            Ok(answer) => Ok((
+                "primary",
+                answer.ok_or_else(|| {
+                    Problem::unavailable("this database has not reached that position")
+                })?,
+            )),
+            Err(error) => {
+                let is_untried =
+                    |replica: &&Replica| !first.iter().any(|tried| std::ptr::eq(*tried, *replica));
+                let rest: Vec<_> = replicas.up().filter(is_untried).collect();
+                lookup
+                    .ask_replicas(&rest)
+                    .await
+                    .map(|found| ("replica", found))
+                    .ok_or(error)
+            }
+        },
+    };
+    let (database, answer) = answer?;
+    origin.metrics.count_lookup(database);
+    Ok(answer)
+}
+
+struct Lookup<'a> {
+    request: &'a Request<'a>,
+    parameters: Parameters<'a>,
+    has_mark: bool,
+}
+
+impl Lookup<'_> {
+    /// Only the primary may say that there is no such link.
+    async fn ask_replicas(&self, replicas: &[&Replica]) -> Option<Response> {
+        for replica in replicas {
+            match timeout(REPLICA_DEADLINE, self.ask(&replica.connections)).await {
+                Ok(Ok(Some(found))) if found.status().is_success() => return Some(found),
+                Ok(Ok(_)) => {}
+                Ok(Err(_)) | Err(_) => replica.failed(),
+            }
+        }
+        None
     }
-    let candidates: Vec<Link> = (rows.iter())
-        .filter(|row| row.get::<_, Option<&str>>("path").is_some())
-        .filter_map(row::served)
-        .collect();
-    let vary = vary(&rows[0].get::<_, Vec<&str>>("names")).map(|names| [(VARY_QUERY, names)]);
-    Ok(match resolve(&request, &candidates[..], row::now()) {
-        Some(found) => (vary, Json(Fields::from(found.link))).into_response(),
-        None => (vary, Problem::not_found("there is no such link")).into_response(),
-    })
+
+    /// `None` if the database has not reached the asker's position.
+    async fn ask(&self, database: &Connections) -> Result<Option<Response>, Error> {
+        let rows = database.rows(&CANDIDATES, self.parameters).await?;
+        let reached = match Place::of(&rows[0]) {
+            Place::Held | Place::Pruned | Place::Ancestor => true,
+            Place::Ahead | Place::Forked => false,
+            // A table that came from a file has a position that says nothing about this database.
+            Place::Foreign => !self.has_mark,
+        };
+        if !reached {
+            return Ok(None);
+        }
+        let candidates: Vec<Link> = (rows.iter())
+            .filter(|row| row.get::<_, Option<&str>>("path").is_some())
+            .filter_map(row::served)
+            .collect();
+        let vary = vary(&rows[0].get::<_, Vec<&str>>("names")).map(|names| [(VARY_QUERY, names)]);
+        Ok(Some(
+            match resolve(self.request, &candidates[..], row::now()) {
+                Some(found) => (vary, Json(Fields::from(found.link))).into_response(),
+                None => (vary, Problem::not_found("there is no such link")).into_response(),
+            },
+        ))
+    }
 }
 
 /// Every value of the `host` column that fits the request.

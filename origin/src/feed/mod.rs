@@ -19,8 +19,8 @@ use subtle::ConstantTimeEq;
 
 pub(crate) use self::snapshot::SnapshotSlots;
 use crate::extract::bearer;
-use crate::keys::sha256;
 use crate::problem::Problem;
+use crate::secret::sha256;
 use crate::server::Origin;
 
 pub(crate) fn routes(origin: &Arc<Origin>) -> Router<Arc<Origin>> {

@@ -7,31 +7,40 @@ use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use carom_link::Fields;
 use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
+use crate::accounts::{Caller, Scope};
 use crate::extract::{Query, cursor};
-use crate::keys::Account;
 use crate::problem::Problem;
 use crate::row::{self, ABOUT, COLUMNS};
 use crate::server::Origin;
 
 const PAGE_LINKS: usize = 2000;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 pub(super) struct Asked {
+    /// The `next_cursor` of the page before.
     cursor: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, ToSchema)]
 struct Exported<'a> {
+    /// With the fields of a link file.
+    #[schema(value_type = Vec<Object>)]
     links: Vec<Fields<'a>>,
     next_cursor: Option<String>,
 }
 
-pub(super) async fn page(
+/// Export links, oldest first
+#[utoipa::path(get, path = "/v1/export", tag = "import", params(Asked),
+    responses((status = 200, description = "Up to 2,000 of the account's links", body = Exported)))]
+pub(super) async fn export_links(
     State(origin): State<Arc<Origin>>,
-    account: Account,
+    caller: Caller,
     Query(asked): Query<Asked>,
 ) -> Result<Response, Problem> {
+    let account = caller.may(Scope::Read)?;
     let after = cursor(&asked.cursor)?.unwrap_or(0);
     let sql = format!(
         "SELECT {COLUMNS}, {ABOUT}, id FROM links link WHERE account_id = $1 AND id > $2 ORDER BY id LIMIT {PAGE_LINKS}"

@@ -7,17 +7,19 @@ mod export;
 
 use std::sync::Arc;
 
+use axum::Json;
 use axum::extract::State;
-use axum::routing::{get, post};
-use axum::{Json, Router};
 use carom_link::{Fields, Link};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
 
 pub use self::batches::{Batch, Batches};
+use crate::accounts::{Account, Caller, Scope};
 use crate::extract::{Body, Query};
 use crate::feed::history;
-use crate::keys::Account;
+use crate::openapi::Routes;
 use crate::problem::Problem;
 use crate::server::Origin;
 use crate::{Database, Error, row};
@@ -30,7 +32,7 @@ pub(crate) const AT_ONCE_MAX: usize = 2;
 const REST_DIVISOR: u32 = 4;
 
 /// What became of a batch.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct Imported {
     pub created: u64,
     pub replaced: u64,
@@ -40,7 +42,7 @@ pub struct Imported {
 }
 
 /// A link that was not imported.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Conflict {
     /// Its place in the batch, from 0.
     pub index: usize,
@@ -48,17 +50,20 @@ pub struct Conflict {
     pub reason: String,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 #[serde(default)]
 struct Manner {
+    /// Give a link that exists with another answer the batch's.
     replace: bool,
+    /// Change nothing.
     dry_run: bool,
 }
 
-pub(crate) fn routes() -> Router<Arc<Origin>> {
-    Router::new()
-        .route("/v1/import", post(import))
-        .route("/v1/export", get(export::page))
+pub(crate) fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(import_links))
+        .routes(routes!(export::export_links))
 }
 
 /// Inserts the links that neither exist nor ever did, and returns how many those were.
@@ -67,25 +72,32 @@ pub async fn seed(database: &Database, batches: Batches) -> Result<u64, Error> {
     let mut inserted = 0;
     for batch in batches.finish()? {
         let started = Instant::now();
-        inserted += insert_missing(database, Account(owner.get(0)), &batch?.json).await?;
+        inserted +=
+            insert_missing(database, Account(owner.get(0)), "--links", &batch?.json).await?;
         history::number_backlog(database, Default::default()).await?;
         sleep(started.elapsed() / REST_DIVISOR).await;
     }
     Ok(inserted)
 }
 
-async fn import(
+/// Import up to 1,000 links
+///
+/// Each is an object with the fields of a link file.
+#[utoipa::path(post, path = "/v1/import", tag = "import", request_body = Vec<Object>, params(Manner),
+    responses((status = 200, description = "What became of the batch", body = Imported)))]
+async fn import_links(
     State(origin): State<Arc<Origin>>,
-    account: Account,
+    caller: Caller,
     Query(manner): Query<Manner>,
     Body(given): Body<Vec<Fields<'static>>, BODY_BYTES_MAX>,
 ) -> Result<Json<Imported>, Problem> {
+    let (account, actor) = (caller.may(Scope::Import)?, caller.actor.as_str());
     let (links, json) = validated(&given)?;
     let database = &origin.database;
     let _turn = origin.import_turns.acquire().await;
     let mut imported = Imported::default();
     if !manner.dry_run {
-        imported.created = insert_missing(database, account, &json).await?;
+        imported.created = insert_missing(database, account, actor, &json).await?;
     }
     if imported.created < links.len() as u64 {
         let mut replaceable = Vec::new();
@@ -104,6 +116,8 @@ async fn import(
                 "retitled" => continue,
                 "different" => "exists with another answer",
                 "disabled" => "was taken down, which no import undoes",
+                "banned" => "is covered by a takedown or a blocklist",
+                "guarded" => "has a password, viewers or a click limit",
                 "foreign" => "belongs to another account",
                 _ => "was deleted, and its code is not given out again",
             };
@@ -115,7 +129,7 @@ async fn import(
         }
         imported.replaced = match manner.dry_run || replaceable.is_empty() {
             true => replaceable.len() as u64,
-            false => replace(database, account, &json, &replaceable).await?,
+            false => replace(database, account, actor, &json, &replaceable).await?,
         };
     }
     let others = imported.created + imported.replaced + imported.conflicts.len() as u64;
@@ -144,25 +158,31 @@ fn validated(given: &[Fields<'_>]) -> Result<(Vec<Link>, String), Problem> {
     Ok((links, json))
 }
 
-async fn insert_missing(database: &Database, owner: Account, links: &str) -> Result<u64, Error> {
-    let sql = "SELECT count(*) FROM insert_missing_links($1, $2::text::jsonb)";
-    let rows = database
+async fn insert_missing(
+    database: &Database,
+    owner: Account,
+    actor: &str,
+    links: &str,
+) -> Result<u64, Error> {
+    let sql = "SELECT import_links($1, $2, $3::text::jsonb)";
+    Ok(database
         .main
-        .rows_despite_races(sql, &[&owner.0, &links])
-        .await?;
-    Ok(rows[0].get::<_, i64>(0) as u64)
+        .one_despite_races(sql, &[&owner.0, &actor, &links])
+        .await?
+        .get::<_, i64>(0) as u64)
 }
 
 async fn replace(
     database: &Database,
     owner: Account,
+    actor: &str,
     links: &str,
     places: &[i64],
 ) -> Result<u64, Error> {
-    let sql = "SELECT replace_links($1, $2::text::jsonb, $3)";
-    let rows = database
+    let sql = "SELECT replace_links($1, $2, $3::text::jsonb, $4)";
+    Ok(database
         .main
-        .rows_despite_races(sql, &[&owner.0, &links, &places])
-        .await?;
-    Ok(rows[0].get::<_, i64>(0) as u64)
+        .one_despite_races(sql, &[&owner.0, &actor, &links, &places])
+        .await?
+        .get::<_, i64>(0) as u64)
 }

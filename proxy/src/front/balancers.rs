@@ -1,9 +1,8 @@
 //! Finds the visitor behind a balancer. Only the listed networks are believed.
 
-use std::net::{IpAddr, SocketAddr};
-use std::str::FromStr;
+use std::net::IpAddr;
 
-use ipnet::{IpNet, Ipv4Net};
+use carom_net::{Network, client_behind};
 use ppp::{PartialResult, v1, v2};
 
 use crate::http::field_values;
@@ -19,10 +18,6 @@ pub struct Balancers {
     pub trusted: Vec<Network>,
 }
 
-/// A network in CIDR notation, or one address.
-#[derive(Debug, Clone, Copy)]
-pub struct Network(IpNet);
-
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Preamble {
     Partial,
@@ -37,45 +32,15 @@ pub(crate) enum Preamble {
 impl Balancers {
     #[inline]
     pub(crate) fn sends_preamble(&self, address: IpAddr) -> bool {
-        covers(&self.proxy_protocol, address)
+        Network::any_has(&self.proxy_protocol, address)
     }
 
     pub(crate) fn is_trusted(&self, address: IpAddr) -> bool {
-        covers(&self.trusted, address)
+        Network::any_has(&self.trusted, address)
     }
 
-    /// The nearest hop that is not trusted. What stands to its left, a visitor may have written.
     pub(crate) fn client(&self, peer: IpAddr, head: &[u8]) -> IpAddr {
-        let mut hops = field_values(head, "x-forwarded-for")
-            .flat_map(|list| list.split(|&byte| byte == b','))
-            .map(<[u8]>::trim_ascii)
-            .filter(|hop| !hop.is_empty())
-            .rev();
-        let mut client = peer;
-        while self.is_trusted(client)
-            && let Some(hop) = hops.next().and_then(address_of)
-        {
-            client = hop;
-        }
-        client
-    }
-}
-
-impl FromStr for Network {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let text = text.trim();
-        let network = (text.parse::<IpNet>())
-            .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
-            .map_err(|_| "expected an address or a network, such as 10.0.0.0/8 or fd00::/8")?;
-        // Peers' IPv4-mapped addresses are compared as IPv4.
-        Ok(Self(match (network, network.addr().to_canonical()) {
-            (IpNet::V6(_), IpAddr::V4(v4)) if network.prefix_len() >= 96 => {
-                Ipv4Net::new_assert(v4, network.prefix_len() - 96).into()
-            }
-            _ => network,
-        }))
+        client_behind(&self.trusted, peer, field_values(head, "x-forwarded-for"))
     }
 }
 
@@ -113,17 +78,6 @@ pub(crate) fn read_preamble(input: &[u8]) -> Preamble {
 }
 
 #[inline]
-fn covers(networks: &[Network], address: IpAddr) -> bool {
-    networks.iter().any(|network| network.0.contains(&address))
-}
-
-/// Some balancers add the port.
-fn address_of(hop: &[u8]) -> Option<IpAddr> {
-    let hop = str::from_utf8(hop).ok()?;
-    let address = (hop.parse::<IpAddr>()).or_else(|_| hop.parse().map(|at: SocketAddr| at.ip()));
-    Some(address.ok()?.to_canonical())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

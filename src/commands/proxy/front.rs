@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use carom_link::Target;
-use carom_proxy::{AccessLog, Balancers, ErrorPage, Front, Header, Limits, Network, Pages};
+use carom_net::Network;
+use carom_proxy::{AccessLog, Balancers, ErrorPage, Front, Header, Limits, Pages};
 use tokio::signal::unix::{SignalKind, signal};
 
 #[derive(clap::Args)]

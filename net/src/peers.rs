@@ -1,0 +1,66 @@
+//! Who a request is from. Only the listed networks are believed about others.
+
+use std::net::{IpAddr, SocketAddr};
+use std::str::FromStr;
+
+use ipnet::{IpNet, Ipv4Net};
+
+/// The other end of a request's connection. [`crate::Server`] puts it among the request's extensions.
+#[derive(Debug, Clone, Copy)]
+pub struct Peer(pub IpAddr);
+
+/// A network in CIDR notation, or one address.
+#[derive(Debug, Clone, Copy)]
+pub struct Network(IpNet);
+
+impl Network {
+    #[inline]
+    pub fn any_has(networks: &[Self], address: IpAddr) -> bool {
+        networks.iter().any(|network| network.0.contains(&address))
+    }
+}
+
+impl FromStr for Network {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let text = text.trim();
+        let network = (text.parse::<IpNet>())
+            .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
+            .map_err(|_| "expected an address or a network, such as 10.0.0.0/8 or fd00::/8")?;
+        // Peers' IPv4-mapped addresses are compared as IPv4.
+        Ok(Self(match (network, network.addr().to_canonical()) {
+            (IpNet::V6(_), IpAddr::V4(v4)) if network.prefix_len() >= 96 => {
+                Ipv4Net::new_assert(v4, network.prefix_len() - 96).into()
+            }
+            _ => network,
+        }))
+    }
+}
+
+/// The nearest hop of `X-Forwarded-For` that is not trusted. What stands to its left, a visitor may have written.
+pub fn client_behind<'a>(
+    trusted: &[Network],
+    peer: IpAddr,
+    forwarded: impl DoubleEndedIterator<Item = &'a [u8]>,
+) -> IpAddr {
+    let mut hops = forwarded
+        .flat_map(|list| list.split(|&byte| byte == b','))
+        .map(<[u8]>::trim_ascii)
+        .filter(|hop| !hop.is_empty())
+        .rev();
+    let mut client = peer;
+    while Network::any_has(trusted, client)
+        && let Some(hop) = hops.next().and_then(address_of)
+    {
+        client = hop;
+    }
+    client
+}
+
+/// Some balancers add the port.
+fn address_of(hop: &[u8]) -> Option<IpAddr> {
+    let hop = str::from_utf8(hop).ok()?;
+    let address = (hop.parse::<IpAddr>()).or_else(|_| hop.parse().map(|at: SocketAddr| at.ip()));
+    Some(address.ok()?.to_canonical())
+}

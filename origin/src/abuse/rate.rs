@@ -1,0 +1,118 @@
+//! How fast one account, and one client address, may write links. Each origin counts by itself.
+
+use std::hash::Hash;
+use std::net::{IpAddr, Ipv6Addr};
+use std::num::NonZeroU32;
+use std::str::FromStr;
+use std::time::Duration;
+
+use governor::clock::Clock;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+
+use crate::accounts::Account;
+use crate::problem::Problem;
+
+const PERIOD_MAX: Duration = Duration::from_secs(366 * 86_400);
+
+/// `600/min`: that many at once, and one more in each 600th of a minute. Or `off`.
+#[derive(Debug, Clone, Copy)]
+pub struct Rate(Option<Quota>);
+
+pub(crate) struct RateLimits {
+    accounts: Limit<Account>,
+    addresses: Limit<IpAddr>,
+}
+
+struct Limit<K: Hash + Eq + Clone>(Option<DefaultKeyedRateLimiter<K>>);
+
+impl FromStr for Rate {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let text = text.trim().to_ascii_lowercase();
+        if text == "off" {
+            return Ok(Self(None));
+        }
+        let (count, period) = text.split_once('/').unwrap_or((&text, "s"));
+        let one = if period
+            .trim()
+            .starts_with(|first: char| first.is_ascii_digit())
+        {
+            ""
+        } else {
+            "1"
+        };
+        let period = humantime::parse_duration(&format!("{one}{period}"))
+            .ok()
+            .filter(|&period| period <= PERIOD_MAX);
+        (count.trim().parse::<NonZeroU32>().ok().zip(period))
+            .and_then(|(count, period)| {
+                Some(Quota::with_period(period / count.get())?.allow_burst(count))
+            })
+            .map(|quota| Self(Some(quota)))
+            .ok_or("it must be a rate such as 10/s, 600/min or 1000/day, or off")
+    }
+}
+
+impl RateLimits {
+    pub(crate) fn new(account: Rate, address: Rate) -> Self {
+        Self {
+            accounts: Limit(account.0.map(RateLimiter::keyed)),
+            addresses: Limit(address.0.map(RateLimiter::keyed)),
+        }
+    }
+
+    pub(crate) fn charge(
+        &self,
+        account: Account,
+        address: IpAddr,
+        links: usize,
+    ) -> Result<(), Problem> {
+        // The account comes first, so that one over its limit does not use up its neighbours' share.
+        self.accounts.charge(&account, links, "account")?;
+        self.addresses
+            .charge(&subscriber(address), links, "address")
+    }
+
+    pub(crate) fn forget_idle(&self) {
+        self.accounts.forget_idle();
+        self.addresses.forget_idle();
+    }
+}
+
+impl<K: Hash + Eq + Clone> Limit<K> {
+    fn charge(&self, key: &K, links: usize, what: &str) -> Result<(), Problem> {
+        let (Some(limiter), Some(links)) = (&self.0, NonZeroU32::new(links as u32)) else {
+            return Ok(());
+        };
+        match limiter.check_key_n(key, links) {
+            Ok(Ok(())) => Ok(()),
+            Ok(Err(later)) => Err(Problem::too_fast(
+                format!("this {what} is writing links too fast"),
+                later.wait_time_from(limiter.clock().now()),
+            )),
+            Err(most) => Err(Problem::too_fast(
+                format!(
+                    "one {what} may write at most {} links at once; send fewer",
+                    most.0
+                ),
+                Duration::ZERO,
+            )),
+        }
+    }
+
+    fn forget_idle(&self) {
+        if let Some(limiter) = &self.0 {
+            limiter.retain_recent();
+            limiter.shrink_to_fit();
+        }
+    }
+}
+
+/// One IPv6 client has a whole /64 to choose from.
+pub(crate) fn subscriber(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V4(_) => address,
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+    }
+}

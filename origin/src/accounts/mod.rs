@@ -1,0 +1,137 @@
+//! Who is calling, and what they may do. Every request reads its key's row, so a revocation holds at once.
+
+mod jwt;
+mod keys;
+mod routes;
+mod scope;
+
+use std::sync::Arc;
+
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+
+pub use self::jwt::{Jwt, JwtKeys};
+pub use self::keys::{KeyInfo, KeyStore, NewKey};
+pub(crate) use self::routes::routes;
+pub use self::scope::Scope;
+use crate::extract::bearer;
+use crate::problem::Problem;
+use crate::secret::sha256;
+use crate::server::Origin;
+use crate::{Database, Error};
+
+pub(crate) const ACCOUNT_NAME_MAX: usize = 200;
+/// The operator's own account. Its keys get every scope unless told otherwise, and no JWT speaks for it.
+const DEFAULT_ACCOUNT: &str = "default";
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Account(pub(crate) i64);
+
+pub(crate) struct Caller {
+    account: Account,
+    pub(crate) name: String,
+    /// The caller as the audit log shows it.
+    pub(crate) actor: String,
+    scopes: Vec<Scope>,
+    /// `None` for a JWT.
+    pub(crate) key_id: Option<i64>,
+}
+
+impl Caller {
+    /// The only way to the caller's account, so no route can forget to name its scope.
+    pub(crate) fn may(&self, scope: Scope) -> Result<Account, Problem> {
+        match self.scopes.contains(&scope) {
+            true => Ok(self.account),
+            false => Err(Problem::forbidden(format!(
+                "this needs the scope {scope}, which the key or token lacks"
+            ))),
+        }
+    }
+
+    /// From an API key or a JWT.
+    pub(crate) async fn identify(origin: &Origin, credential: &str) -> Result<Self, Problem> {
+        match &origin.settings.jwt {
+            Some(jwt) if !credential.starts_with(keys::PREFIX) => {
+                let (name, scopes) = jwt.verify(credential).await?;
+                Ok(Self {
+                    account: account_named(&origin.database, &name).await?,
+                    actor: format!("{name} (JWT)"),
+                    name,
+                    scopes,
+                    key_id: None,
+                })
+            }
+            _ => Self::with_key(&origin.database, credential).await,
+        }
+    }
+
+    async fn with_key(database: &Database, key: &str) -> Result<Self, Problem> {
+        let sql = "
+            SELECT k.id, account_id, a.name, scopes, revoked_at IS NOT NULL AS revoked
+            FROM api_keys k JOIN accounts a ON a.id = account_id WHERE sha256 = $1";
+        let row = database
+            .main
+            .optional(sql, &[&sha256(key).as_ref()])
+            .await?;
+        let row = row.ok_or_else(|| Problem::unauthorized("the API key is not known"))?;
+        if row.get("revoked") {
+            return Err(Problem::unauthorized("the API key was revoked"));
+        }
+        let (id, name): (i64, String) = (row.get("id"), row.get("name"));
+        Ok(Self {
+            account: Account(row.get("account_id")),
+            actor: format!("{name} (key {id})"),
+            name,
+            scopes: Scope::among(row.get::<_, Vec<&str>>("scopes")),
+            key_id: Some(id),
+        })
+    }
+}
+
+impl FromRequestParts<Arc<Origin>> for Caller {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, origin: &Arc<Origin>) -> Result<Self, Problem> {
+        let credential = bearer(parts).ok_or_else(|| {
+            Problem::unauthorized(
+                "send an API key as Authorization: Bearer KEY; `carom key create` makes one, and `carom up` keeps one in its --data directory",
+            )
+        })?;
+        Self::identify(origin, credential).await
+    }
+}
+
+pub(crate) fn check_name(name: &str) -> Result<(), Error> {
+    match carom_link::wire::is_name(name, ACCOUNT_NAME_MAX) {
+        true => Ok(()),
+        false => Err(Error::AccountName),
+    }
+}
+
+pub(crate) async fn named(database: &Database, name: &str) -> Result<Account, Problem> {
+    let account = find(database, name).await?;
+    account.ok_or_else(|| {
+        Problem::not_found(format!(
+            "there is no account {}",
+            carom_link::Quoted::from(name)
+        ))
+    })
+}
+
+async fn find(database: &Database, name: &str) -> Result<Option<Account>, Error> {
+    check_name(name)?;
+    let row = database
+        .main
+        .optional("SELECT id FROM accounts WHERE name = $1", &[&name])
+        .await?;
+    Ok(row.map(|row| Account(row.get(0))))
+}
+
+/// Makes the account if it is new.
+async fn account_named(database: &Database, name: &str) -> Result<Account, Error> {
+    if let Some(account) = find(database, name).await? {
+        return Ok(account);
+    }
+    let sql = "INSERT INTO accounts (name) VALUES ($1) ON CONFLICT (name) DO UPDATE SET name = $1 RETURNING id";
+    Ok(Account(database.main.one(sql, &[&name]).await?.get(0)))
+}

@@ -1,0 +1,177 @@
+//! Many links in one request. Each is handled as it would be alone, and succeeds or fails by itself.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode};
+use futures_util::{StreamExt, stream};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::create::{Made, Maker, OnHost};
+use super::draft::Draft;
+use super::named::{Qualifiers, key_of};
+use super::view::View;
+use super::{edit, queue};
+use crate::accounts::{Caller, Scope};
+use crate::extract::{Address, Body, Query, Wait, Waiting};
+use crate::feed::acks::{self, Awaited};
+use crate::problem::Problem;
+use crate::server::Origin;
+
+const LINKS_MAX: usize = 1000;
+/// Each takes tens of milliseconds to hash.
+const PASSWORDS_MAX: usize = 100;
+const BODY_BYTES_MAX: usize = 4 << 20;
+const DISABLED_AT_ONCE: usize = 4;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BulkCreate {
+    #[schema(max_items = 1000)]
+    urls: Vec<Draft>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct BulkDisable {
+    #[schema(max_items = 1000)]
+    codes: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct BulkResults {
+    /// In the order of the request.
+    results: Vec<BulkResult>,
+    /// How many of them have an `error`.
+    failed: usize,
+    /// Only in a 202: the proxies that have not acknowledged every change.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pending: Option<Vec<String>>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct BulkResult {
+    /// What a request for this link alone would have got.
+    status: u16,
+    link: Option<View>,
+    error: Option<String>,
+}
+
+type Answer = Result<(StatusCode, Json<BulkResults>), Problem>;
+
+/// Create up to 1,000 links
+#[utoipa::path(post, path = "/v1/bulk/create", tag = "links", request_body = BulkCreate,
+    params(OnHost, Waiting, ("Idempotency-Key" = Option<String>, Header, description = "For 24 hours, a retry with the same key makes only the links that are missing")),
+    responses(
+        (status = 200, description = "A result for each link", body = BulkResults),
+        (status = 202, description = "The same, but some proxies lacked the changes when the wait ended", body = BulkResults)))]
+pub(super) async fn create_links(
+    State(origin): State<Arc<Origin>>,
+    caller: Caller,
+    Address(address): Address,
+    Query(on_host): Query<OnHost>,
+    Query(Waiting { wait }): Query<Waiting>,
+    headers: HeaderMap,
+    Body(BulkCreate { urls }): Body<BulkCreate, BODY_BYTES_MAX>,
+) -> Answer {
+    let maker = Maker::new(&origin, &caller, on_host, &headers)?;
+    check_count(urls.len(), LINKS_MAX, "links")?;
+    check_count(
+        urls.iter()
+            .filter(|draft| matches!(draft.password, Some(Some(_))))
+            .count(),
+        PASSWORDS_MAX,
+        "passwords",
+    )?;
+    origin.rates.charge(maker.account, address, urls.len())?;
+    let making = stream::iter(urls)
+        .enumerate()
+        .map(|(index, draft)| maker.make(draft, index));
+    answer(
+        &origin,
+        making.buffered(queue::BATCH_MAX).collect().await,
+        wait,
+    )
+    .await
+}
+
+/// Disable up to 1,000 links
+#[utoipa::path(post, path = "/v1/bulk/disable", tag = "links", request_body = BulkDisable, params(Qualifiers, Waiting),
+    responses(
+        (status = 200, description = "A result for each code", body = BulkResults),
+        (status = 202, description = "The same, but some proxies lacked the changes when the wait ended", body = BulkResults)))]
+pub(super) async fn disable_links(
+    State(origin): State<Arc<Origin>>,
+    caller: Caller,
+    Query(qualifiers): Query<Qualifiers>,
+    Query(Waiting { wait }): Query<Waiting>,
+    Body(BulkDisable { codes }): Body<BulkDisable, BODY_BYTES_MAX>,
+) -> Answer {
+    caller.may(Scope::Write)?;
+    check_count(codes.len(), LINKS_MAX, "links")?;
+    let (origin, caller, qualifiers) = (&*origin, &caller, &qualifiers);
+    let disabling = stream::iter(codes).map(|code| async move {
+        let key = key_of(&code, qualifiers).map_err(Problem::bad_request)?;
+        let view = edit::edit(origin, caller, &key, &Draft::takedown()).await?;
+        origin.wakes.changes.announce();
+        Ok(Made {
+            status: StatusCode::OK,
+            key,
+            view,
+        })
+    });
+    answer(
+        origin,
+        disabling.buffered(DISABLED_AT_ONCE).collect().await,
+        wait,
+    )
+    .await
+}
+
+fn check_count(count: usize, most: usize, what: &str) -> Result<(), Problem> {
+    match count > most {
+        true => Err(Problem::refused(format!(
+            "a request holds at most {most} {what}, and this has {count}"
+        ))),
+        false => Ok(()),
+    }
+}
+
+async fn answer(
+    origin: &Origin,
+    outcomes: Vec<Result<Made, Problem>>,
+    wait: Option<Wait>,
+) -> Answer {
+    let keys: Vec<_> = outcomes
+        .iter()
+        .flatten()
+        .map(|made| made.key.clone())
+        .collect();
+    let pending = acks::deliver(origin, Awaited::Links(&keys), wait).await;
+    let result = |outcome| match outcome {
+        Ok(Made { status, view, .. }) => BulkResult {
+            status: status.as_u16(),
+            link: Some(view),
+            error: None,
+        },
+        Err(Problem { status, detail, .. }) => BulkResult {
+            status,
+            link: None,
+            error: Some(detail),
+        },
+    };
+    let (status, failed) = (
+        acks::status(StatusCode::OK, &pending),
+        outcomes.len() - keys.len(),
+    );
+    Ok((
+        status,
+        Json(BulkResults {
+            results: outcomes.into_iter().map(result).collect(),
+            failed,
+            pending,
+        }),
+    ))
+}

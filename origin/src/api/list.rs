@@ -1,0 +1,176 @@
+//! Reading links: one, or a page of the account's, filtered.
+//!
+//! A request looks at a bounded stretch of the account's links, so a filter that fits few never scans them all.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use carom_link::{Host, Time};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::named::{Code, Named, Qualifiers};
+use super::store::{ENTRY, Links};
+use super::view::View;
+use crate::abuse::Entry;
+use crate::accounts::{Caller, Scope};
+use crate::extract::{Page, Paging, Query, given, printable};
+use crate::problem::Problem;
+use crate::server::Origin;
+
+const LOOKED_AT_MAX: i64 = 50_000;
+const SEARCH_BYTES_MAX: usize = 2048;
+const SEARCH_WORDS_MAX: usize = 16;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(super) struct Filters {
+    /// Words that must all be in the code, title, tags or `long_url`, in any letter case.
+    q: Option<String>,
+    /// Tags that the link must all have, joined by commas.
+    tag: Option<String>,
+    #[param(inline)]
+    state: Option<LinkState>,
+    /// Only links with this `host`.
+    host: Option<String>,
+    /// Only links to this domain and below it, or to this URL prefix.
+    target: Option<String>,
+    /// Unix seconds, or RFC 3339 with a zone.
+    created_after: Option<String>,
+    created_before: Option<String>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum LinkState {
+    Active,
+    Scheduled,
+    Expired,
+    Disabled,
+    TakenDown,
+}
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct LinkPage {
+    urls: Vec<View>,
+    /// Null on the last page. A filtered page can be short, or empty, and still not be the last.
+    next_cursor: Option<String>,
+}
+
+/// Read a link
+#[utoipa::path(get, path = "/v1/urls/{code}", tag = "links", params(Code, Qualifiers),
+    responses((status = 200, description = "The link, even if it is disabled or expired", body = View)))]
+pub(super) async fn read_link(
+    State(origin): State<Arc<Origin>>,
+    caller: Caller,
+    Named(key): Named,
+) -> Result<Json<View>, Problem> {
+    let links = Links {
+        database: &origin.database,
+        account: caller.may(Scope::Read)?,
+    };
+    Ok(Json(View::of(&origin, &links.get(&key).await?)))
+}
+
+/// List and search links, newest first
+#[utoipa::path(get, path = "/v1/urls", tag = "links", params(Filters, Paging),
+    responses((status = 200, description = "A page of the account's links", body = LinkPage)))]
+pub(super) async fn list_links(
+    State(origin): State<Arc<Origin>>,
+    caller: Caller,
+    Query(filters): Query<Filters>,
+    page: Page,
+) -> Result<Json<LinkPage>, Problem> {
+    let account = caller.may(Scope::Read)?;
+    let host = given(&filters.host)
+        .map(Host::parse)
+        .transpose()
+        .map_err(Problem::bad_request)?;
+    let target = given(&filters.target).map(Entry::parse).transpose();
+    let target = target.map_err(|cause| Problem::bad_request(format!("target is {cause}")))?;
+    let seconds = |text| {
+        given(text)
+            .map(Time::parse)
+            .transpose()
+            .map(|time| time.map(|time| time.seconds() as f64))
+    };
+    let (after, before) = (
+        seconds(&filters.created_after),
+        seconds(&filters.created_before),
+    );
+    let (after, before) = (
+        after.map_err(Problem::bad_request)?,
+        before.map_err(Problem::bad_request)?,
+    );
+    let (words, tags) = (
+        parts("q", &filters.q, ' ')?,
+        parts("tag", &filters.tag, ',')?,
+    );
+    let state = filters
+        .state
+        .map(|state| crate::row::to_json(&state).replace('"', ""));
+    let on_host = if host.is_some() {
+        "host <> '' AND host = $4"
+    } else {
+        "$4::text IS NULL"
+    };
+    let sql = include_str!("list.sql")
+        .replace("{columns}", &ENTRY)
+        .replace("{on_host}", on_host);
+    let (host, target) = (
+        host.as_ref().map(Host::as_str),
+        target.map(|Entry(subject)| subject),
+    );
+    let mut rows = (origin.database.main)
+        .rows(
+            &sql,
+            &[
+                &account.0,
+                &page.before,
+                &page.rows_to_read(),
+                &host,
+                &LOOKED_AT_MAX,
+                &words,
+                &tags,
+                &state,
+                &target,
+                &after,
+                &before,
+            ],
+        )
+        .await?;
+    let id = |row: &tokio_postgres::Row| row.get::<_, i64>("id");
+    let stretch_end = rows
+        .last()
+        .filter(|row| row.get("ends_stretch"))
+        .map(|row| id(row).to_string());
+    rows.retain(|row| row.get("fits"));
+    let next_cursor = page.cut(&mut rows, id).or(stretch_end);
+    Ok(Json(LinkPage {
+        urls: rows.iter().map(|row| View::of(&origin, row)).collect(),
+        next_cursor,
+    }))
+}
+
+fn parts<'a>(
+    name: &str,
+    text: &'a Option<String>,
+    separator: char,
+) -> Result<Vec<&'a str>, Problem> {
+    let text = given(text)
+        .map(|text| printable(name, text, SEARCH_BYTES_MAX))
+        .transpose()?;
+    let parts: Vec<_> = text
+        .unwrap_or_default()
+        .split(separator)
+        .map(str::trim)
+        .filter(|part| !part.is_empty())
+        .collect();
+    match parts.len() {
+        ..=SEARCH_WORDS_MAX => Ok(parts),
+        _ => Err(Problem::refused(format!(
+            "{name} has more than {SEARCH_WORDS_MAX} parts"
+        ))),
+    }
+}

@@ -1,0 +1,27 @@
+-- Up to $3 links of account $1 that fit the filters, among the $5 newest below id $2.
+-- The last link of that stretch comes too, whether or not it fits, to say where to go on.
+SELECT {columns}, fits, ends_stretch
+FROM (
+    SELECT *, row_number() OVER (ORDER BY id DESC ROWS UNBOUNDED PRECEDING) = $5 AS ends_stretch
+    FROM links WHERE account_id = $1 AND id < $2 AND {on_host} ORDER BY id DESC LIMIT $5) link,
+    LATERAL (SELECT CASE WHEN page_token IS NULL THEN target ELSE hidden_target END AS long_url) owned,
+    LATERAL (SELECT coalesce(
+        tags @> $7::text[]
+        AND ($10::float8 IS NULL OR created_at >= to_timestamp($10))
+        AND ($11::float8 IS NULL OR created_at < to_timestamp($11))
+        AND CASE $8::text
+            WHEN 'active' THEN NOT disabled AND coalesce(expires_at > now(), true) AND coalesce(not_before <= now(), true)
+                AND coalesce(clicks_used < max_clicks, true)
+            WHEN 'scheduled' THEN NOT disabled AND not_before > now()
+            WHEN 'expired' THEN expires_at <= now() OR clicks_used >= max_clicks
+            WHEN 'disabled' THEN disabled
+            WHEN 'taken_down' THEN ban_id IS NOT NULL
+            ELSE true
+        END
+        AND ($9::text IS NULL OR starts_with(target_key(long_url), (SELECT target_key('http://' || $9))))
+        AND (cardinality($6::text[]) = 0 OR NOT EXISTS (
+            SELECT FROM unnest($6) word
+            WHERE strpos(lower(concat_ws(' ', path, title, array_to_string(tags, ' '), long_url) COLLATE "default"), lower(word)) = 0)),
+        false) AS fits OFFSET 0) filters
+WHERE fits OR ends_stretch
+ORDER BY link.id DESC LIMIT $3

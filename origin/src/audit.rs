@@ -1,0 +1,131 @@
+//! `GET /v1/audit`: who changed what. Postgres writes each entry in the transaction that makes the change.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio_postgres::Row;
+use utoipa::{IntoParams, ToSchema};
+
+use crate::accounts::{self, Caller, Scope};
+use crate::api::{Qualifiers, key_of};
+use crate::codes::names;
+use crate::extract::{Page, Paging, Query, given};
+use crate::openapi::Routes;
+use crate::problem::Problem;
+use crate::row::{self, PATTERN_MARK};
+use crate::server::Origin;
+
+pub(crate) fn routes() -> Routes {
+    Routes::new().routes(utoipa_axum::routes!(read_audit_log))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct About {
+    /// With the scope `admin`: another account's entries, or `*` for all.
+    account: Option<String>,
+    /// Only the entries of the account's link with this code.
+    code: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct AuditPage {
+    entries: Vec<AuditEntry>,
+    next_cursor: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct AuditEntry {
+    id: i64,
+    /// Unix seconds.
+    at: u64,
+    /// An account with its key, a blocklist, `cleanup`, or `sql:` and a database user.
+    actor: String,
+    action: String,
+    /// Whose link or key it was.
+    account: Option<String>,
+    short_code: Option<String>,
+    host: Option<String>,
+    if_query: Option<String>,
+    /// For a link, the fields that changed, `before` and `after`.
+    #[schema(value_type = Object)]
+    details: Value,
+}
+
+/// Read the audit log, newest first
+#[utoipa::path(get, path = "/v1/audit", tag = "audit", params(About, Qualifiers, Paging),
+    responses((status = 200, description = "A page of entries about the account's links and keys", body = AuditPage)))]
+async fn read_audit_log(
+    State(origin): State<Arc<Origin>>,
+    caller: Caller,
+    Query(about): Query<About>,
+    Query(qualifiers): Query<Qualifiers>,
+    page: Page,
+) -> Result<Json<AuditPage>, Problem> {
+    let account = match given(&about.account).filter(|&name| name != caller.name) {
+        None => Some(caller.may(Scope::Read)?.0),
+        Some("*") => caller.may(Scope::Admin).map(|_| None)?,
+        Some(name) => {
+            caller.may(Scope::Admin)?;
+            Some(accounts::named(&origin.database, name).await?.0)
+        }
+    };
+    let key = given(&about.code)
+        .map(|code| key_of(code, &qualifiers))
+        .transpose()
+        .map_err(Problem::bad_request)?;
+    let chosen = match (account, &key) {
+        (Some(_), Some(_)) => "account_id = $4 AND (path, host, if_query) = ($1, $2, $3)",
+        (Some(_), None) => "account_id = $4 AND concat($1::text, $2::text, $3::text) = ''",
+        (None, None) => "concat($1::text, $2::text, $3::text, $4::bigint) = ''",
+        (None, Some(_)) => return Err(Problem::bad_request("code needs one account, not *")),
+    };
+    let [path, host, if_query] = key.as_ref().map(row::key_columns).unwrap_or_default();
+    let sql = format!(
+        "SELECT id, at, actor, action, path, host, if_query, details::text, (SELECT name FROM accounts a WHERE a.id = account_id) AS account
+         FROM audit WHERE {chosen} AND id < $5 ORDER BY id DESC LIMIT $6"
+    );
+    let rows = origin
+        .database
+        .main
+        .rows(
+            &sql,
+            &[
+                &path,
+                &host,
+                &if_query,
+                &account,
+                &page.before,
+                &page.rows_to_read(),
+            ],
+        )
+        .await?;
+    let mut entries = rows.iter().map(entry).collect();
+    let next_cursor = page.cut(&mut entries, |entry: &AuditEntry| entry.id);
+    Ok(Json(AuditPage {
+        entries,
+        next_cursor,
+    }))
+}
+
+fn entry(row: &Row) -> AuditEntry {
+    let text = |column| {
+        row.get::<_, Option<String>>(column)
+            .filter(|text| !text.is_empty())
+    };
+    AuditEntry {
+        id: row.get("id"),
+        at: row::seconds(row.get("at")),
+        actor: row.get("actor"),
+        action: row.get("action"),
+        account: row.get("account"),
+        short_code: text("path")
+            .map(|path| names::code(path.trim_start_matches(PATTERN_MARK)).to_owned()),
+        host: text("host"),
+        if_query: text("if_query"),
+        details: serde_json::from_str(row.get("details")).expect("jsonb is JSON"),
+    }
+}

@@ -1,0 +1,148 @@
+//! Which streaming replicas may answer lookups.
+//!
+//! A replica is *fresh* if it has replayed what the primary had one check ago. That bounds its lag for a
+//! proxy with no position; a proxy with one is never answered from before it, fresh or not.
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
+
+use carom_net::Trust;
+use futures_util::future::join_all;
+use tokio::time::{sleep, timeout};
+
+use crate::connect::Connector;
+use crate::db::{Connections, LOOKUP_CONNECTIONS};
+use crate::{Database, Error};
+
+const CHECK_PERIOD: Duration = Duration::from_millis(400);
+const CHECK_DEADLINE: Duration = Duration::from_secs(1);
+
+pub struct Replicas {
+    pub(crate) all: Vec<Replica>,
+    turn: AtomicUsize,
+    primary_is_down: AtomicBool,
+}
+
+pub(crate) struct Replica {
+    pub(crate) connections: Connections,
+    is_up: AtomicBool,
+    is_fresh: AtomicBool,
+}
+
+/// Whose history a database holds, and how much of its log.
+type Progress = (String, i64);
+
+impl Replicas {
+    /// Connects to none of them yet, so a dead one does not stop a start.
+    pub fn new(urls: &[String], trust: &Trust) -> Result<Self, Error> {
+        let replica = |url: &String| {
+            Ok(Replica {
+                connections: Connections::new(&Connector::new(url, trust)?, LOOKUP_CONNECTIONS),
+                is_up: false.into(),
+                is_fresh: false.into(),
+            })
+        };
+        Ok(Self {
+            all: urls.iter().map(replica).collect::<Result<_, Error>>()?,
+            turn: 0.into(),
+            primary_is_down: false.into(),
+        })
+    }
+
+    /// The next fresh replica, in turn.
+    pub(crate) fn fresh(&self) -> Option<&Replica> {
+        let fresh = || self.all.iter().filter(|replica| replica.is_fresh());
+        fresh().nth(
+            self.turn
+                .fetch_add(1, Relaxed)
+                .checked_rem(fresh().count())?,
+        )
+    }
+
+    /// Every replica that answers, starting with the next in turn.
+    pub(crate) fn up(&self) -> impl Iterator<Item = &Replica> {
+        let (before, after) = self.all.split_at(
+            self.turn
+                .fetch_add(1, Relaxed)
+                .checked_rem(self.all.len())
+                .unwrap_or(0),
+        );
+        after
+            .iter()
+            .chain(before)
+            .filter(|replica| replica.is_up.load(Relaxed))
+    }
+
+    pub(crate) fn any_is_up(&self) -> bool {
+        self.up().next().is_some()
+    }
+
+    pub(crate) fn primary_is_down(&self) -> bool {
+        self.primary_is_down.load(Relaxed)
+    }
+
+    /// Never returns.
+    pub(crate) async fn watch(&self, primary: &Database) {
+        if self.all.is_empty() {
+            return std::future::pending().await;
+        }
+        let mut earlier = None;
+        loop {
+            let latest = progress(&primary.lookups, "pg_current_wal_flush_lsn()").await;
+            self.primary_is_down.store(latest.is_err(), Relaxed);
+            earlier = latest.ok().or(earlier);
+            sleep(CHECK_PERIOD).await;
+            if let Some(earlier) = &earlier {
+                join_all(
+                    self.all
+                        .iter()
+                        .enumerate()
+                        .map(|(index, replica)| replica.check(index + 1, earlier)),
+                )
+                .await;
+            }
+        }
+    }
+}
+
+impl Replica {
+    pub(crate) fn is_fresh(&self) -> bool {
+        self.is_fresh.load(Relaxed)
+    }
+
+    /// Leaves it out until the next check.
+    pub(crate) fn failed(&self) {
+        self.is_fresh.store(false, Relaxed);
+    }
+
+    async fn check(&self, number: usize, (source, written): &Progress) {
+        let position = "CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() END";
+        let (is_up, trouble) = match progress(&self.connections, position).await {
+            Err(error) => (false, Some(error.to_string())),
+            Ok((theirs, replayed)) if theirs != *source || replayed < 0 => {
+                (false, Some("it does not follow this primary".into()))
+            }
+            Ok((_, replayed)) => (true, (replayed < *written).then(|| "it lags".into())),
+        };
+        let was_up = self.is_up.swap(is_up, Relaxed);
+        let was_fresh = self.is_fresh.swap(trouble.is_none(), Relaxed);
+        match trouble {
+            None if !was_fresh => tracing::info!("replica {number} answers lookups"),
+            Some(trouble) if was_fresh || was_up != is_up => {
+                tracing::warn!("replica {number} is left out: {trouble}")
+            }
+            _ => {}
+        }
+    }
+}
+
+async fn progress(database: &Connections, position: &str) -> Result<Progress, Error> {
+    let sql = format!(
+        "SELECT (SELECT source FROM feed WHERE only_row), coalesce({position} - '0/0', -1)::bigint"
+    );
+    let row = timeout(CHECK_DEADLINE, database.one(&sql, &[]))
+        .await
+        .map_err(|_| Error::Timeout)??;
+    Ok((row.get(0), row.get(1)))
+}

@@ -1,0 +1,81 @@
+//! Background work. Every origin tries each job every second, in small batches with rests between them.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use crate::Error;
+use crate::db::Parameters;
+use crate::feed::history;
+use crate::server::Origin;
+
+const PERIOD: Duration = Duration::from_secs(1);
+pub(crate) const BATCH_ROWS: i32 = 200;
+
+/// Never returns.
+pub(crate) async fn run(origin: &Origin) {
+    let (expired, audit) = (
+        origin.settings.keep_expired.as_secs_f64(),
+        origin.settings.keep_audit.as_secs_f64(),
+    );
+    let clean_up = "SELECT clean_up($1, make_interval(secs => $2), make_interval(secs => $3))";
+    tokio::join!(
+        repeat("prune the feed", || history::tend(origin)),
+        repeat("apply takedowns", || drain(
+            origin,
+            "SELECT advance_bans($1)",
+            &[&BATCH_ROWS]
+        )),
+        repeat("clean up", || async {
+            drain(origin, clean_up, &[&BATCH_ROWS, &expired, &audit]).await
+        }),
+        repeat("move links to the new --pages-url", || drain(
+            origin,
+            "SELECT move_pages($1)",
+            &[&BATCH_ROWS]
+        )),
+        repeat("fill the pool of codes", || origin
+            .codes
+            .fill_pool(&origin.database)),
+        repeat("forget idle clients", || async {
+            origin.rates.forget_idle();
+            Ok(())
+        }),
+    );
+}
+
+/// Logs only the first of a run of failures.
+pub(crate) async fn repeat<Job: Future<Output = Result<(), Error>>>(
+    what: &str,
+    job: impl Fn() -> Job,
+) {
+    let mut failing = false;
+    loop {
+        sleep(PERIOD).await;
+        match job().await {
+            Err(error) if !std::mem::replace(&mut failing, true) => {
+                tracing::warn!("cannot {what}: {error}")
+            }
+            result => failing = result.is_err(),
+        }
+    }
+}
+
+/// Runs a batch until it finds nothing to do, taking at most half of one connection's time.
+async fn drain(origin: &Origin, sql: &str, parameters: Parameters<'_>) -> Result<(), Error> {
+    loop {
+        let started = Instant::now();
+        if origin
+            .database
+            .main
+            .one_despite_races(sql, parameters)
+            .await?
+            .get::<_, i64>(0)
+            == 0
+        {
+            return Ok(());
+        }
+        origin.wakes.changes.announce();
+        sleep(started.elapsed()).await;
+    }
+}

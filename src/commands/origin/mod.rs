@@ -1,0 +1,145 @@
+//! `carom origin`: the shortener.
+
+mod policy;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+use carom_net::Network;
+use carom_origin::{BaseUrl, Batches, Blocklist, Database, Listeners, Replicas, Settings};
+use clap::builder::NonEmptyStringValueParser;
+use tokio::net::TcpListener;
+
+use crate::link_file::LinkFileArgs;
+use crate::{signals, tls};
+
+/// How long Postgres may take to come up when both are started together.
+const DATABASE_PATIENCE: Duration = Duration::from_secs(15);
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Postgres, as postgres://user:password@host/name
+    #[arg(
+        long,
+        env = "CAROM_DATABASE_URL",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
+    database_url: String,
+    /// A streaming replica, for lookups; repeat it for more. The variable holds them joined by |
+    #[arg(
+        long,
+        env = "CAROM_REPLICA_URL",
+        hide_env_values = true,
+        value_name = "URL",
+        value_delimiter = '|'
+    )]
+    replica_url: Vec<String>,
+    /// Where to serve the API and the feed
+    #[arg(
+        long,
+        env = "CAROM_API",
+        default_value = crate::access::DEFAULT_API,
+        value_name = "ADDRESS"
+    )]
+    api: SocketAddr,
+    /// The token that loaders and proxies send. Without it the feed is closed
+    #[arg(long, env = "CAROM_TOKEN", hide_env_values = true, value_parser = NonEmptyStringValueParser::new())]
+    token: Option<String>,
+    /// Where to serve the pages of guarded links
+    #[arg(long, env = "CAROM_PAGES", default_value = crate::access::DEFAULT_PAGES, value_name = "ADDRESS")]
+    pages: SocketAddr,
+    /// Where visitors reach the proxies; repeat it for more short domains, the usual one first
+    #[arg(
+        long,
+        env = "CAROM_SHORT_URL",
+        default_value = "http://127.0.0.1:8080",
+        value_name = "URL",
+        value_delimiter = ','
+    )]
+    short_url: Vec<BaseUrl>,
+    /// Where visitors reach the pages [default: the address of --pages]
+    #[arg(long, env = "CAROM_PAGES_URL", value_name = "URL")]
+    pages_url: Option<BaseUrl>,
+    /// Believe the X-Forwarded-For of these balancers
+    #[arg(
+        long,
+        env = "CAROM_TRUSTED_PROXY",
+        value_name = "CIDR",
+        value_delimiter = ','
+    )]
+    trusted_proxy: Vec<Network>,
+    /// Before listening, insert those links of this file that the database has never had
+    #[arg(long, env = "CAROM_LINKS", value_name = "FILE")]
+    links: Option<PathBuf>,
+    #[command(flatten)]
+    link_file: LinkFileArgs,
+    #[command(flatten)]
+    certs: tls::CertArgs,
+    #[command(flatten)]
+    ca: tls::CaArgs,
+    #[command(flatten)]
+    codes: policy::CodeArgs,
+    #[command(flatten)]
+    jwt: policy::JwtArgs,
+    #[command(flatten)]
+    abuse: policy::AbuseArgs,
+    #[command(flatten)]
+    lifetimes: policy::LifetimeArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let (certificates, trust) = (args.certs.load()?, args.ca.load()?);
+    let seed = (args.links.as_deref())
+        .map(|path| {
+            let mut batches = Batches::new()?;
+            (args.link_file).read_rows(path, |row| {
+                Ok(batches.push(row.line, &row.link, &row.about)?)
+            })?;
+            anyhow::Ok(batches)
+        })
+        .transpose()?;
+    tokio::runtime::Runtime::new()?.block_on(async {
+        tls::reload_on_hangup(certificates.clone())?;
+        let settings = Settings {
+            token: args.token,
+            short_urls: args.short_url,
+            pages_url: args.pages_url,
+            certificates,
+            trusted_proxies: args.trusted_proxy,
+            replicas: Replicas::new(&args.replica_url, &trust)?,
+            codes: args.codes.settings(),
+            jwt: args.jwt.load(&trust)?,
+            targets: args.abuse.target_rules()?,
+            blocklists: Blocklist::all(&args.abuse.blocklist)?,
+            account_rate: args.abuse.create_rate,
+            address_rate: args.abuse.address_rate.unwrap_or(args.abuse.create_rate),
+            default_ttl: args.lifetimes.default_ttl.0,
+            keep_changes: args.lifetimes.keep_changes,
+            keep_expired: args.lifetimes.keep_expired,
+            keep_audit: args.lifetimes.keep_audit,
+        };
+        let database = Database::open(&args.database_url, &trust, DATABASE_PATIENCE).await?;
+        if let Some(seed) = seed {
+            let count = seed.links();
+            tracing::info!("checking the file's {count} links against the database");
+            let inserted = carom_origin::seed(&database, seed).await?;
+            tracing::info!("inserted {inserted} missing links");
+        }
+        let stop = signals::stop_requested()?;
+        let listeners = Listeners {
+            api: bind("--api", args.api).await?,
+            pages: bind("--pages", args.pages).await?,
+        };
+        Ok(carom_origin::serve(listeners, database, settings, stop).await?)
+    })
+}
+
+async fn bind(flag: &str, address: SocketAddr) -> anyhow::Result<std::net::TcpListener> {
+    let listener = TcpListener::bind(address)
+        .await
+        .and_then(TcpListener::into_std);
+    listener.with_context(|| format!("cannot listen on {address}; choose another {flag}"))
+}

@@ -1,0 +1,188 @@
+//! An administrator's takedowns.
+
+use std::thread;
+
+use super::{TARGET, assert_problem, column, create, shorten, start};
+use crate::harness::{Origin, Stack, Value, eventually, json};
+
+const ROUTE: &str = "/v1/admin/takedowns";
+
+#[track_caller]
+fn take_down(origin: &Origin, field: &str, subject: &str) -> Value {
+    origin
+        .api
+        .post(ROUTE, json!({field: subject, "reason": "phishing"}))
+        .expect(201)
+        .json()
+}
+
+#[track_caller]
+fn lift(origin: &Origin, takedown: &Value) {
+    let lifted = origin
+        .api
+        .delete(&format!("{ROUTE}/{}", takedown["id"]))
+        .expect(200)
+        .json();
+    assert_eq!(lifted["state"], "lifted");
+}
+
+#[test]
+fn a_takedown_reaches_every_proxy_and_its_owner_cannot_undo_it() {
+    let stack = Stack::start();
+    let owner = stack.origin.account("owner");
+    for (code, field, subject) in [
+        ("a", "code", "a"),
+        ("b", "target", "b.example"),
+        ("c", "account", "owner"),
+    ] {
+        let (path, route) = (format!("/{code}"), format!("/v1/urls/{code}"));
+        owner
+            .post(
+                "/v1/urls?wait=30s",
+                json!({"custom_alias": code, "long_url": format!("https://{code}.example/")}),
+            )
+            .expect(201);
+        stack.get(&path).expect(302);
+        let takedown = json!({field: subject, "reason": "phishing"});
+        let takedown = stack
+            .origin
+            .api
+            .post(&format!("{ROUTE}?wait=30s"), takedown)
+            .expect(201)
+            .json();
+        assert_eq!(takedown["links"], 1);
+        stack.get(&path).expect(410);
+
+        assert_eq!(owner.get(&route).json()["takedown_reason"], "phishing");
+        assert_problem(
+            owner.patch(&route, json!({"disabled": false})),
+            403,
+            "phishing",
+        );
+        assert_problem(
+            owner.patch(&route, json!({"long_url": TARGET})),
+            403,
+            "phishing",
+        );
+        assert_problem(owner.delete(&route), 403, "phishing");
+        let closer = json!({"custom_alias": code, "host": "s.example", "long_url": TARGET});
+        assert_ne!(owner.post("/v1/urls", closer).status, 201);
+        stack.get(&path).expect(410);
+    }
+    assert_problem(shorten(&owner, TARGET), 422, "blocked: phishing");
+}
+
+#[test]
+fn a_domains_takedown_covers_its_subdomains_and_guarded_links_and_no_more() {
+    let (postgres, origin) = start();
+    postgres.execute(
+        "INSERT INTO links (path, target) SELECT '/n' || n, 'https://s' || n % 7 || '.phish.example/' || n FROM generate_series(1, 450) n",
+    );
+    let guarded = json!({"long_url": "http://PHISH.example:8080/", "max_clicks": 5});
+    origin.api.post("/v1/urls", guarded).expect(201);
+    let spared = [
+        "https://notphish.example/",
+        "https://phish.example.org/",
+        "https://example.com/phish.example",
+    ];
+    for target in spared {
+        shorten(&origin.api, target).expect(201);
+    }
+    let takedown = origin
+        .api
+        .post(
+            &format!("{ROUTE}?wait=1ms"),
+            json!({"target": "phish.example", "reason": "phishing"}),
+        )
+        .json();
+    let route = format!("{ROUTE}/{}", takedown["id"]);
+    eventually("the sweep ends", || {
+        origin.api.get(&route).json()["state"] == "held"
+    });
+    assert_eq!(origin.api.get(&route).json()["links"], 451);
+    assert_eq!(
+        postgres.value::<Vec<String>>(
+            "SELECT array_agg(target ORDER BY id) FROM links WHERE NOT disabled"
+        ),
+        spared
+    );
+    assert_eq!(
+        take_down(&origin, "target", "*.Phish.example")["id"],
+        takedown["id"]
+    );
+}
+
+#[test]
+fn lifting_restores_each_link_as_it_was_unless_another_takedown_covers_it() {
+    let (_postgres, origin) = start();
+    let owner = origin.account("owner");
+    for (code, target) in [
+        ("live", TARGET),
+        ("off", TARGET),
+        ("named", TARGET),
+        ("phish", "https://phish.example/"),
+    ] {
+        create(&owner, code, target);
+    }
+    owner
+        .patch("/v1/urls/off", json!({"disabled": true}))
+        .expect(200);
+    let account = take_down(&origin, "account", "owner");
+    let others = [
+        take_down(&origin, "code", "named"),
+        take_down(&origin, "target", "phish.example"),
+    ];
+    let disabled = || column(&owner.get("/v1/urls").json()["urls"], "disabled");
+    lift(&origin, &account);
+    assert_eq!(disabled(), json!([true, true, true, false]));
+    others.iter().for_each(|takedown| lift(&origin, takedown));
+    assert_eq!(disabled(), json!([false, false, true, false]));
+    shorten(&owner, "https://phish.example/").expect(201);
+}
+
+#[test]
+fn no_link_made_during_a_takedown_escapes_it() {
+    let (postgres, origin) = start();
+    let live = || postgres.value::<i64>("SELECT count(*) FROM links WHERE NOT disabled");
+    for round in 0..5 {
+        let domain = format!("phish{round}.example");
+        thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| {
+                    while shorten(&origin.api, &format!("https://{domain}/")).status == 201 {}
+                });
+            }
+            eventually("links are being made", || live() > 4);
+            take_down(&origin, "target", &domain);
+        });
+        assert_eq!(live(), 0);
+    }
+}
+
+#[test]
+fn a_takedown_needs_a_reason_and_one_subject_that_exists() {
+    let (_postgres, origin) = start();
+    for (body, status, cause) in [
+        (json!({"code": "a"}), 422, "reason"),
+        (json!({"code": "a", "reason": " "}), 422, "reason must be"),
+        (
+            json!({"code": "a", "account": "b", "reason": "r"}),
+            422,
+            "exactly one",
+        ),
+        (
+            json!({"target": "com", "reason": "r"}),
+            422,
+            "top-level domain",
+        ),
+        (json!({"code": "a", "reason": "r"}), 404, "no link"),
+        (
+            json!({"account": "nobody", "reason": "r"}),
+            404,
+            "no account",
+        ),
+    ] {
+        assert_problem(origin.api.post(ROUTE, body), status, cause);
+    }
+    assert_eq!(origin.api.get(ROUTE).json()["takedowns"], json!([]));
+}
