@@ -77,7 +77,6 @@ pub(crate) fn read_preamble(input: &[u8]) -> Preamble {
     }
 }
 
-#[inline]
 #[cfg(test)]
 mod tests {
     use super::*;
