@@ -29,7 +29,7 @@ dist: $(if $(BINARY),,build)
 	@scripts/dist.sh '$(or $(BINARY),$(TARGET)/release/carom)' '$(TARGET)/dist'
 
 test:
-	@scripts/setup.sh rust postgres curl nginx haproxy prometheus
+	@scripts/setup.sh rust postgres curl chromium nginx haproxy prometheus
 	cargo test --workspace --locked
 
 lint:

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes sure that the named tools are here: rust, postgres, curl, shellcheck, nginx, haproxy, prometheus.
+# Makes sure that the named tools are here: rust, postgres, curl, chromium, shellcheck, nginx, haproxy, prometheus.
 # Installs a missing package, after asking if there is a terminal. For Rust it only gives advice.
 set -eu
 
@@ -71,6 +71,7 @@ for tool in "$@"; do
         rust) need_rust ;;
         postgres) has_postgres || install_package Postgres postgresql postgresql-server postgresql postgresql ;;
         curl) has curl || install_package curl curl curl curl curl ;;
+        chromium) has chromium || has chromium-browser || has google-chrome || install_package Chromium chromium chromium chromium chromium ;;
         shellcheck) has shellcheck || install_package ShellCheck shellcheck ShellCheck shellcheck shellcheck ;;
         nginx) [ -n "${NGINX_BIN:-}" ] || has nginx || install_package nginx nginx nginx nginx nginx ;;
         haproxy) [ -n "${HAPROXY_BIN:-}" ] || has haproxy || install_package HAProxy haproxy haproxy haproxy haproxy ;;

@@ -7,6 +7,7 @@
 //! | A command's result | [`run`], [`run_with_input`] |
 //! | Any other process | [`carom`] and [`Process`] |
 //! | A visitor | [`get`], or a [`Connection`] for keep-alive, pipelining and odd bytes |
+//! | A page as people see it | [`Browser`] |
 //! | A JSON API | [`Client`] |
 //! | A server that does as it is told | [`Mock`] or [`Dns`]; or a [`Relay`] in front of a real one |
 //! | To wait | [`eventually`] |
@@ -19,6 +20,7 @@ mod child;
 mod cluster;
 
 mod address;
+mod browser;
 mod client;
 mod command;
 mod connection;
@@ -38,6 +40,7 @@ pub(crate) use serde_json::{Value, json};
 
 pub(crate) use self::postgres::Postgres;
 pub(crate) use address::{free_address, listener};
+pub(crate) use browser::{BROWSER_AGENT, Browser};
 pub(crate) use client::Client;
 pub(crate) use command::{Output, carom, finish, run, run_with_input};
 pub(crate) use connection::{Connection, get};
