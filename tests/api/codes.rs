@@ -47,7 +47,9 @@ fn codes_that_differ_in_case_are_two_links() {
 fn no_account_can_put_a_closer_match_in_front_of_anothers_link() {
     let (_postgres, origin) = start();
     origin.create("sale", TARGET);
-    let stranger = origin.account("stranger");
+    let stranger = origin
+        .api
+        .with_token(&origin.new_key("stranger", &["write", "import"]));
     for (field, value) in [
         ("host", "s.example"),
         ("host", "*.example"),

@@ -29,7 +29,7 @@ impl Signer {
         header.kid = Some(id.to_owned());
         Self {
             header,
-            key: EncodingKey::from_ec_pem(pair.serialize_pem().as_bytes()).unwrap(),
+            key: EncodingKey::from_ec_der(pair.serialized_der()),
         }
     }
 

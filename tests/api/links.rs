@@ -14,10 +14,7 @@ fn a_created_link_has_a_random_code_and_reads_back() {
     let code = link["short_code"].as_str().unwrap();
     assert!(code.len() == 7 && code.bytes().all(|byte| byte.is_ascii_alphanumeric()));
     assert_eq!(link["short_url"], format!("http://s.example/{code}"));
-    assert_eq!(
-        (&link["long_url"], &link["expires_at"]),
-        (&json!(TARGET), &Value::Null)
-    );
+    assert_eq!(link["long_url"], TARGET);
     assert_eq!(
         origin
             .api

@@ -54,7 +54,7 @@ fn a_long_poll_ends_at_a_change_or_with_an_empty_batch() {
     let mut follower = Follower::of(&origin);
     assert!(follower.step(&origin, "50ms").is_empty());
     assert_eq!(follower.at.seq, 0);
-    let writes: [&dyn Fn(); 2] = [&|| drop(other.create("api", TARGET)), &|| {
+    let writes: [&dyn Fn(); 2] = [&|| drop(other.create("made", TARGET)), &|| {
         postgres.execute(&insert("/sql"))
     }];
     for write in writes {

@@ -46,7 +46,8 @@ fn the_indexes_offer_every_link_that_could_answer() {
         .iter()
         .map(|link| format!("{}\n", json!(link)))
         .collect();
-    let origin = Origin::start(&postgres, &["--links", &folder.write("links.jsonl", lines)]);
+    let file = folder.write("links.jsonl", lines);
+    let origin = Origin::start(&postgres, &["--links", &file, "--keep-expired", "900y"]);
     for _ in 0..400 {
         let host = ["", "X.example:80", "y.x.example", "other"]
             .choose(&mut random)
@@ -115,11 +116,8 @@ fn a_lookup_reads_a_few_rows_of_one_partition_however_many_share_its_path() {
             "SELECT NOT EXISTS (SELECT FROM pg_stat_activity WHERE application_name = 'carom')",
         )
     });
-    let of_links = |value| {
-        postgres.value::<i64>(&format!(
-            "SELECT {value}::bigint FROM pg_stat_user_tables WHERE relname LIKE 'links\\_%'"
-        ))
-    };
-    assert!((1..10).contains(&of_links("sum(seq_tup_read + idx_tup_fetch)")));
-    assert_eq!(of_links("count(*) FILTER (WHERE idx_scan > 0)"), 1);
+    let read = "SELECT sum(seq_tup_read + idx_tup_fetch)::bigint FROM pg_stat_user_tables WHERE relname LIKE 'links\\_%'";
+    assert!((1..10).contains(&postgres.value::<i64>(read)));
+    let asked = "SELECT count(*) FROM pg_stat_user_indexes WHERE indexrelname LIKE 'links%family%' AND idx_scan > 0";
+    assert_eq!(postgres.value::<i64>(asked), 1);
 }
