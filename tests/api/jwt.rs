@@ -25,7 +25,7 @@ impl Signer {
     }
 
     fn ecdsa(pair: &KeyPair, id: &str) -> Self {
-        let mut header = Header::new(Algorithm::ES256);
+        let mut header = Header::new(Algorithm::ES384);
         header.kid = Some(id.to_owned());
         Self {
             header,
