@@ -8,17 +8,22 @@ mod decode;
 mod encode;
 mod header;
 mod reason;
+mod succession;
 
 pub use acks::{Ack, Acks};
 pub use decode::{Cause, Decoder, Error, Item, LINE_MAX, parse_line};
 pub use encode::Encoder;
 pub use header::{Header, NAME_MAX, Position, Standing, VERSION, is_name};
 pub use reason::Reason;
+pub use succession::shrinks;
 
 /// The most changes in one batch.
 pub const BATCH_CHANGES_MAX: usize = 100_000;
 /// The most bytes in one batch.
 pub const BATCH_BYTES_MAX: usize = 64 << 20;
+
+/// The source of a pushed file that names none.
+pub const PUSH_SOURCE: &str = "push";
 
 /// The media type of a snapshot or a change batch.
 pub const CONTENT_TYPE: &str = "application/x-ndjson";

@@ -1,5 +1,6 @@
 //! The admin API, on the control thread.
 
+mod download;
 mod explain;
 mod metrics;
 mod problem;
@@ -47,7 +48,10 @@ impl Admin {
     pub(crate) fn into_router(self) -> Router {
         let admin = Arc::new(self);
         Router::new()
-            .route("/v1/snapshot", put(writes::snapshot))
+            .route(
+                "/v1/snapshot",
+                put(writes::snapshot).get(download::snapshot),
+            )
             .route("/v1/changes", post(writes::changes))
             .route("/v1/status", get(status::status))
             .route("/v1/explain", get(explain::explain))

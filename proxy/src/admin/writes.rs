@@ -9,7 +9,7 @@ use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
 use carom_link::wire::BATCH_BYTES_MAX;
 use futures_util::StreamExt;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
 use super::Admin;
@@ -26,6 +26,14 @@ const DISCARD_TIME_MAX: Duration = Duration::from_secs(2);
 pub(super) struct SnapshotQuery {
     #[serde(default)]
     force: bool,
+}
+
+#[derive(Serialize)]
+pub(super) struct Changed {
+    #[serde(flatten)]
+    status: Status,
+    /// Tells a sender whether its batch was applied, or taken for a repeat of another's.
+    previous_seq: u64,
 }
 
 pub(super) async fn snapshot(
@@ -53,16 +61,22 @@ pub(super) async fn snapshot(
             noted.await.ok();
         }
     }
-    reply(&admin, result, body).await
+    let root = explained(&admin, result, body).await?;
+    Ok(Json(admin.status(&root)))
 }
 
 pub(super) async fn changes(
     State(admin): State<Arc<Admin>>,
     body: Body,
-) -> Result<Json<Status>, Problem> {
+) -> Result<Json<Changed>, Problem> {
     let mut body = Bounded::new(body, "the batch", BATCH_BYTES_MAX as u64);
     let result = take_changes(&admin, &mut body).await;
-    reply(&admin, result, body).await
+    let (previous_seq, root) = explained(&admin, result, body).await?;
+    let status = admin.status(&root);
+    Ok(Json(Changed {
+        status,
+        previous_seq,
+    }))
 }
 
 /// Reads on for a while, since a sender that is cut off in mid-stream sees a reset and not the refusal.
@@ -93,24 +107,24 @@ async fn take_snapshot(
         .await
 }
 
-async fn take_changes(admin: &Admin, body: &mut Bounded) -> Result<Arc<Root>, Refusal> {
+async fn take_changes(admin: &Admin, body: &mut Bounded) -> Result<(u64, Arc<Root>), Refusal> {
     let mut batch = Vec::new();
     while let Some(chunk) = body.next().await? {
         batch.extend_from_slice(&chunk);
     }
     admin
         .writer
-        .run(move |keeper| keeper.apply_changes(&batch))
+        .run(move |keeper| Ok((keeper.acknowledged().seq(), keeper.apply_changes(&batch)?)))
         .await
 }
 
-async fn reply(
+async fn explained<T>(
     admin: &Admin,
-    result: Result<Arc<Root>, Refusal>,
+    result: Result<T, Refusal>,
     mut body: Bounded,
-) -> Result<Json<Status>, Problem> {
+) -> Result<T, Problem> {
     match result {
-        Ok(root) => Ok(Json(admin.status(&root))),
+        Ok(written) => Ok(written),
         Err(refusal) => {
             discard(&mut body.stream).await;
             Err(Problem::refused(

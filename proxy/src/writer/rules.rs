@@ -2,12 +2,9 @@
 //!
 //! A write is judged against the acknowledged position, which is the only one that a sender knows.
 
-use carom_link::wire::{self, Header, Position, Standing};
+use carom_link::wire::{self, Header, Position, Reason, Standing};
 
 use crate::published::Root;
-
-/// A smaller table may be replaced by one of any size.
-const GUARDED_LINKS_MIN: usize = 100;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -45,42 +42,27 @@ pub enum Refusal {
 
 /// The checks that need only the header, made before a snapshot is built and again at the swap.
 pub(super) fn admit_snapshot(header: &Header, root: &Root) -> Result<(), Refusal> {
-    let (sent, held) = (&header.position, root.acknowledged.0.as_ref());
-    if let Some(held) = held {
-        same_source(held, sent)?;
-    }
-    if let Some(expected) = &header.replaces {
-        let is_there = match (&expected.0, held) {
-            (Some(expected), Some(held)) => expected.is_at(held),
-            (expected, held) => expected.is_none() && held.is_none(),
-        };
-        if !is_there {
-            return Err(Refusal::Replaces(expected.clone()));
-        }
-    }
-    match held.filter(|held| held.epoch == sent.epoch) {
-        Some(held) if sent.seq < held.seq => Err(Refusal::Older {
-            held: held.seq,
+    let (sent, held) = (&header.position, &root.acknowledged);
+    match (header.conflict_with(held), &held.0) {
+        (None, _) => Ok(()),
+        (Some(Reason::Source), Some(held)) => same_source(held, sent),
+        (Some(Reason::Replaces), _) => Err(Refusal::Replaces(
+            header.replaces.clone().unwrap_or_default(),
+        )),
+        (Some(Reason::Older), _) => Err(Refusal::Older {
+            held: held.seq(),
             sent: sent.seq,
         }),
-        Some(held) if sent.seq == held.seq && !sent.is_at(held) => Err(Refusal::Fork),
-        _ => Ok(()),
+        (Some(_), _) => Err(Refusal::Fork),
     }
 }
 
-/// Within an epoch the source has counted every delete. Across epochs, a small snapshot is more
-/// often a cut file or an empty database than an intent.
 pub(super) fn admit_size(header: &Header, sent: usize, root: &Root) -> Result<(), Refusal> {
-    let same_epoch = root
-        .acknowledged
-        .0
-        .as_ref()
-        .is_some_and(|held| held.epoch == header.position.epoch);
-    match root.table.len() {
-        held if !same_epoch && held >= GUARDED_LINKS_MIN && sent * 2 < held => {
-            Err(Refusal::Shrinks { held, sent })
-        }
-        _ => Ok(()),
+    let held = root.table.len();
+    let is_counted = root.acknowledged.shares_epoch_with(&header.position);
+    match !is_counted && wire::shrinks(held as u64, sent as u64) {
+        true => Err(Refusal::Shrinks { held, sent }),
+        false => Ok(()),
     }
 }
 
