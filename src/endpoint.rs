@@ -1,14 +1,36 @@
-//! Reads the URL of another carom part from the command line.
+//! Reads URLs from the command line.
 
 use std::ffi::OsStr;
 
-use carom_loader::Endpoint;
+use carom_loader::{Endpoint, Error};
 use clap::builder::TypedValueParser;
 use clap::error::ErrorKind;
 
 /// Unlike clap's own parsers, it does not repeat a refused value, which may hold a password.
 #[derive(Clone)]
+pub(crate) struct Discreet<T>(pub(crate) fn(&str) -> Result<T, Error>);
+
+/// For the URL of another carom part.
+#[derive(Clone)]
 pub(crate) struct EndpointParser;
+
+impl<T: Clone + Send + Sync + 'static> TypedValueParser for Discreet<T> {
+    type Value = T;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        flag: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<T, clap::Error> {
+        self.0(&value.to_string_lossy()).map_err(|cause| {
+            let flag = flag.and_then(clap::Arg::get_long);
+            let flag = flag.map_or_else(|| "the URL".to_owned(), |flag| format!("--{flag}"));
+            let message = format!("invalid value for {flag}: {cause}");
+            command.clone().error(ErrorKind::ValueValidation, message)
+        })
+    }
+}
 
 impl TypedValueParser for EndpointParser {
     type Value = Endpoint;
@@ -19,10 +41,6 @@ impl TypedValueParser for EndpointParser {
         flag: Option<&clap::Arg>,
         value: &OsStr,
     ) -> Result<Endpoint, clap::Error> {
-        Endpoint::parse(&value.to_string_lossy()).map_err(|cause| {
-            let flag = flag.and_then(clap::Arg::get_long).unwrap_or_default();
-            let message = format!("invalid value for --{flag}: {cause}");
-            command.clone().error(ErrorKind::ValueValidation, message)
-        })
+        Discreet(Endpoint::parse).parse_ref(command, flag, value)
     }
 }

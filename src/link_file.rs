@@ -89,7 +89,6 @@ impl LinkFileArgs {
     }
 
     /// Reads a file whose rows may be `deleted`, and whose header may be a batch's.
-    #[allow(dead_code)]
     pub(crate) fn read_changes(
         &self,
         path: &Path,

@@ -7,6 +7,8 @@ mod fleet;
 mod harness;
 mod link_files;
 mod loader;
+mod loader_dns;
+mod loader_file;
 mod loadtest;
 mod promises;
 mod proxy;

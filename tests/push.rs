@@ -1,6 +1,6 @@
 //! `carom push`, against real proxies and with no origin.
 
-use crate::harness::{Output, Proxy, TOKEN, Value, free_address, json, run_with_input, stream};
+use crate::harness::*;
 
 const OLD: &str = "source,target\n/a,https://example.com/old\n/b,https://example.com/b\n";
 const NEW: &str = "source,target\n/a,https://example.com/new\n";
@@ -116,4 +116,158 @@ fn secrets_stay_out_of_errors() {
     assert!(!format!("{wrong_token:?}{password:?}").contains("hunter2"));
     assert_eq!(password.code, 2);
     assert_refused(wrong_token, "Give the --token");
+}
+
+#[test]
+fn a_dry_run_shows_each_proxys_difference_and_sends_nothing() {
+    let (fed, empty) = (Proxy::start(&[]), Proxy::start(&[]));
+    push(&format!("{OLD}/same,/x\n"), &fed, &[]).success();
+    let before = fed.status()["epoch"].clone();
+    let file = format!("{NEW}/same,/x\n/c,/y\n");
+    assert_eq!(
+        push(&file, &fed, &["--dry-run"]).success().stdout,
+        format!(
+            "{}: would go from 3 to 3 links: 1 added, 1 changed, 1 removed
+  - /b https://example.com/b
+  ~ /a https://example.com/new (was https://example.com/old)
+  + /c /y\n",
+            fed.admin_url()
+        )
+    );
+    let output = push(
+        &file,
+        &fed,
+        &["--dry-run", "--json", "--proxy", &empty.admin_url()],
+    );
+    let report: Value = serde_json::from_str(&output.success().stdout).unwrap();
+    assert_eq!(report["proxies"][0]["edits"][1]["action"], "remove");
+    assert_eq!(report["proxies"][1]["added"], 3);
+    assert_eq!(report["proxies"][1]["acknowledged"], false);
+    assert_eq!(
+        (&fed.status()["epoch"], &empty.status()["links"]),
+        (&before, &json!(0))
+    );
+
+    let foreign =
+        push(&file, &fed, &["--dry-run", "--source", "shop"]).failure("would not acknowledge");
+    assert!(foreign.stdout.contains("another source"), "{foreign:#?}");
+    push(&links(100), &fed, &[]).success();
+    push(NEW, &fed, &["--dry-run"]).failure("would not acknowledge");
+    push(NEW, &fed, &["--dry-run", "--force"]).success();
+    assert_eq!(fed.status()["links"], 100);
+}
+
+#[test]
+fn max_removed_stops_a_cut_file_for_the_whole_fleet() {
+    let (fed, empty) = (Proxy::start(&[]), Proxy::start(&[]));
+    push(&links(40), &fed, &[]).success();
+    for most in ["3", "9.9%"] {
+        let flags = [
+            "--max-removed",
+            most,
+            "--proxy",
+            &empty.admin_url(),
+            "--json",
+        ];
+        let output = push(&links(36), &fed, &flags).failure("nothing was sent");
+        let report: Value = serde_json::from_str(&output.stdout).unwrap();
+        assert_eq!(report["proxies"][0]["reason"], "max_removed");
+        assert_eq!(report["proxies"][0]["removed"], 4);
+    }
+    assert_eq!(
+        (&fed.status()["links"], &empty.status()["links"]),
+        (&json!(40), &json!(0))
+    );
+    push(&links(36), &fed, &["--max-removed", "10%"]).success();
+    push(&links(32), &fed, &["--max-removed", "4"]).success();
+    push(&links(31), &fed, &["--max-removed", "0", "--force"]).success();
+    assert_eq!(fed.status()["links"], 31);
+    assert_eq!(push(NEW, &fed, &["--max-removed", "101%"]).code, 2);
+}
+
+#[test]
+fn changes_edit_a_few_links_and_the_previous_file_rolls_back() {
+    const EDITS: &str = r#"{"path":"/b","deleted":true}
+{"path":"/never-there","deleted":true}
+{"path":"/c","target":"/d"}"#;
+    let proxy = Proxy::start(&[]);
+    assert_refused(
+        push(EDITS, &proxy, &["--changes"]),
+        "Push the whole file first",
+    );
+    push(OLD, &proxy, &["--seq", "7"]).success();
+    let dry = push(EDITS, &proxy, &["--changes", "--dry-run"]).success();
+    assert!(
+        dry.stdout.contains("1 added, 0 changed, 1 removed"),
+        "{dry:#?}"
+    );
+    push(EDITS, &proxy, &["--changes", "--max-removed", "0"]).failure("nothing was sent");
+    assert_refused(
+        push(EDITS, &proxy, &["--changes", "--source", "shop"]),
+        "another source",
+    );
+    assert_refused(
+        push(EDITS, &proxy, &["--changes", "--seq", "7"]),
+        "Give a higher --seq",
+    );
+    proxy.get("/c").expect(404);
+
+    push(EDITS, &proxy, &["--changes"]).success();
+    push(EDITS, &proxy, &["--changes", "--seq", "8"]).success();
+    assert_eq!(proxy.get("/a").location(), "https://example.com/old");
+    proxy.get("/b").expect(404);
+    assert_eq!(proxy.get("/c").location(), "/d");
+
+    push(OLD, &proxy, &[]).success();
+    assert_eq!(proxy.get("/b").location(), "https://example.com/b");
+    proxy.get("/c").expect(404);
+}
+
+#[test]
+fn changes_that_lose_a_race_for_their_number_are_sent_again() {
+    let proxy = Proxy::start(&[]);
+    push(OLD, &proxy, &["--seq", "7"]).success();
+    let (stale, admin) = (proxy.status(), proxy.admin.clone());
+    push("source,target\n/first,/x\n", &proxy, &["--changes"]).success();
+    let late = Mock::start(move |request| match request.path() {
+        "/v1/status" => Response::new(200).with_json(stale.clone()),
+        path => Response::new(200).with_json(admin.send("POST", path, &request.body).json()),
+    });
+    let args = [
+        "push",
+        "-",
+        "--changes",
+        "--token",
+        TOKEN,
+        "--proxy",
+        &late.url(),
+    ];
+    run_with_input(&args, "source,target\n/second,/y\n").success();
+    assert_eq!(proxy.get("/first").location(), "/x");
+    assert_eq!(proxy.get("/second").location(), "/y");
+}
+
+#[test]
+fn a_proxys_own_snapshot_restores_it_and_needs_the_token() {
+    let proxy = Proxy::start(&[]);
+    push(&links(3000), &proxy, &[]).success();
+    push(
+        r#"{"pattern":"/p/*","target":"/q/:splat"}"#,
+        &proxy,
+        &["--changes"],
+    )
+    .success();
+    let saved = proxy.admin.get("/v1/snapshot").expect(200).text();
+    push(&links(2000), &proxy, &[]).success();
+    push(&saved, &proxy, &[]).success();
+    assert_eq!(proxy.status()["links"], 3001);
+    assert_eq!(proxy.get("/p/x").location(), "/q/x");
+
+    proxy
+        .admin
+        .with_token("wrong")
+        .get("/v1/snapshot")
+        .expect(401);
+    let open = Proxy::start_with(&[], |command| _ = command.env_remove("CAROM_TOKEN"));
+    open.admin.get("/v1/snapshot").expect(403);
 }

@@ -42,6 +42,7 @@ tests:
       - {series: 'carom_proxy_certificate_expiry_timestamp_seconds{instance="bad"}', values: 1123200x20}
       - {series: 'carom_origin_certificate_expiry_timestamp_seconds{instance="bad-origin"}', values: 1123200x20}
       - {series: 'carom_loader_proxy_up{instance="bad"}', values: 0x20}
+      - {series: 'carom_loader_file_refused{instance="bad"}', values: 1x20}
       - {series: 'carom_origin_database_up{instance="bad"}', values: 0x20}
       - {series: 'carom_origin_fleet_lag_seconds{instance="bad"}', values: 31x20}
       - {series: 'carom_origin_fleet_silent_seconds{instance="bad"}', values: 61x20}
@@ -55,6 +56,7 @@ tests:
           - {labels: '{alertname="CaromChangesLate"}', value: 1}
           - {labels: '{alertname="CaromLoaderSilent"}', value: 1}
           - {labels: '{alertname="CaromProxyNotFed"}', value: 1}
+          - {labels: '{alertname="CaromLinkFileRefused"}', value: 1}
           - {labels: '{alertname="CaromOriginLookupsFail"}', value: 1}
           - {labels: '{alertname="CaromDatabaseDown"}', value: 1}
           - {labels: '{alertname="CaromConnectionsNearCap"}', value: 1}

@@ -46,6 +46,13 @@ groups:
         annotations:
           summary: "The loader cannot update {{ $labels.proxy }}."
 
+      - alert: CaromLinkFileRefused
+        expr: carom_loader_file_refused == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The loader at {{ $labels.instance }} cannot use its link file, so edits do not reach the proxies."
+
       - alert: CaromOriginLookupsFail
         expr: |
           rate(carom_proxy_origin_failures_total[5m])

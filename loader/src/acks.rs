@@ -9,7 +9,6 @@ use carom_link::wire::{Ack, Acks, Standing};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-use crate::Endpoint;
 use crate::backoff::Backoff;
 use crate::feed::Feed;
 use crate::metrics::{Event, Metrics};
@@ -17,45 +16,43 @@ use crate::metrics::{Event, Metrics};
 /// Under a second, which the origin may count on.
 const HEARTBEAT: Duration = Duration::from_millis(900);
 
-pub(crate) struct Board(watch::Sender<Acks>);
-
-/// One proxy's line on the board.
-pub(crate) struct Entry {
-    board: watch::Sender<Acks>,
-    index: usize,
+#[derive(Clone)]
+pub(crate) struct Board {
+    acks: watch::Sender<Acks>,
     metrics: Arc<Metrics>,
 }
 
+/// One proxy's line on the board, for as long as this lives.
+pub(crate) struct Entry {
+    board: Board,
+    proxy: String,
+}
+
 impl Board {
-    pub(crate) fn new(loader: String, machine: String) -> Self {
-        Self(watch::Sender::new(Acks {
+    pub(crate) fn new(loader: String, machine: String, metrics: Arc<Metrics>) -> Self {
+        let acks = watch::Sender::new(Acks {
             loader,
             run: format!("{:016x}", rand::random::<u64>()),
             machine: Some(machine),
             proxies: Vec::new(),
-        }))
+        });
+        Self { acks, metrics }
     }
 
-    pub(crate) fn add(&self, proxy: &Endpoint, metrics: Arc<Metrics>) -> Entry {
-        let mut index = 0;
-        self.0.send_modify(|acks| {
-            index = acks.proxies.len();
+    pub(crate) fn add(&self, proxy: String) -> Entry {
+        self.acks.send_modify(|acks| {
             acks.proxies.push(Ack {
-                proxy: proxy.to_string(),
+                proxy: proxy.clone(),
                 standing: Standing::default(),
                 problem: None,
             });
         });
-        let board = self.0.clone();
-        Entry {
-            board,
-            index,
-            metrics,
-        }
+        let board = self.clone();
+        Entry { board, proxy }
     }
 
     pub(crate) fn watch(&self) -> watch::Receiver<Acks> {
-        self.0.subscribe()
+        self.acks.subscribe()
     }
 
     pub(crate) async fn report_to(self, feed: Arc<Feed>) {
@@ -86,8 +83,7 @@ impl Board {
 
 impl Entry {
     pub(crate) fn count(&self, event: Event) {
-        self.metrics
-            .count(&self.board.borrow().proxies[self.index].proxy, event);
+        self.board.metrics.count(&self.proxy, event);
     }
 
     pub(crate) fn set_standing(&self, standing: &Standing) {
@@ -99,9 +95,18 @@ impl Entry {
     }
 
     fn set<T: PartialEq>(&self, field: impl FnOnce(&mut Ack) -> &mut T, value: T) {
-        self.board.send_if_modified(|acks| {
-            let field = field(&mut acks.proxies[self.index]);
-            std::mem::replace(field, value) != *field
+        self.board.acks.send_if_modified(|acks| {
+            let own = acks.proxies.iter_mut().find(|ack| ack.proxy == self.proxy);
+            own.map(field)
+                .is_some_and(|field| std::mem::replace(field, value) != *field)
         });
+    }
+}
+
+impl Drop for Entry {
+    fn drop(&mut self) {
+        let Board { acks, metrics } = &self.board;
+        acks.send_modify(|acks| acks.proxies.retain(|ack| ack.proxy != self.proxy));
+        metrics.forget(&self.proxy);
     }
 }

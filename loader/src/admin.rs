@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use carom_link::wire::{self, Header, Standing};
+use carom_link::wire::{self, Encoder, Header, Standing};
+use carom_link::{Change, Link};
 use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use reqwest::{Method, RequestBuilder};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Snapshot;
@@ -16,9 +18,12 @@ const STATUS_DEADLINE: Duration = Duration::from_secs(3);
 const WRITE_DEADLINE: Duration = Duration::from_secs(60);
 const SLOWEST_BYTES_A_SECOND: u64 = 1 << 20;
 
+#[derive(Clone)]
 pub struct Proxy {
     client: Client,
     endpoint: Endpoint,
+    /// Where requests go. It differs from `endpoint` if a certificate must be checked against a name.
+    base: Endpoint,
 }
 
 /// What a proxy says of its table, when asked and after each write.
@@ -31,22 +36,52 @@ pub struct Status {
     /// The size to which it wants a snapshot cut, if it has a memory cap and an origin.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_bytes: Option<u64>,
+    /// After a batch of changes, where that batch found the table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub previous_seq: Option<u64>,
 }
 
 impl Proxy {
     pub fn new(client: Client, endpoint: Endpoint) -> Self {
-        Self { client, endpoint }
+        Self::via(client, endpoint.clone(), endpoint)
+    }
+
+    pub(crate) fn via(client: Client, base: Endpoint, endpoint: Endpoint) -> Self {
+        Self {
+            client,
+            endpoint,
+            base,
+        }
     }
 
     pub fn endpoint(&self) -> &Endpoint {
         &self.endpoint
     }
 
+    /// Reads a route that answers JSON.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &[(&str, &str)],
+    ) -> Result<T, Error> {
+        self.client.get(&self.base, path, query).await
+    }
+
     pub async fn status(&self) -> Result<Status, Error> {
-        let request = self
-            .client
-            .request(Method::GET, &self.endpoint, "/v1/status");
+        let request = self.client.request(Method::GET, &self.base, "/v1/status");
         status_from(request.timeout(STATUS_DEADLINE)).await
+    }
+
+    /// Gives `each` the links of the table in force, and returns their header.
+    pub async fn read_table(&self, mut each: impl FnMut(Link)) -> Result<Header, Error> {
+        let request = self.client.request(Method::GET, &self.base, "/v1/snapshot");
+        let response = http::unless_silent(http::send(request)).await?;
+        http::decode(response, |change| {
+            if let Change::Put(link) = change {
+                each(link);
+            }
+        })
+        .await
     }
 
     /// Sends a snapshot's links under `header`, and returns once they are in force.
@@ -55,12 +90,13 @@ impl Proxy {
         header: &Header,
         snapshot: &Snapshot,
         force: bool,
+        sent: impl Fn(u64) + Send + 'static,
     ) -> Result<Status, Error> {
         let path = match force {
             true => "/v1/snapshot?force=true",
             false => "/v1/snapshot",
         };
-        let (length, body) = snapshot.body(header);
+        let (length, body) = snapshot.body(header, sent);
         status_from(self.write(Method::PUT, path, length).body(body)).await
     }
 
@@ -72,11 +108,22 @@ impl Proxy {
 
     fn write(&self, method: Method, path: &str, length: u64) -> RequestBuilder {
         self.client
-            .request(method, &self.endpoint, path)
+            .request(method, &self.base, path)
             .header(CONTENT_TYPE, wire::CONTENT_TYPE)
             .header(CONTENT_LENGTH, length)
             .timeout(WRITE_DEADLINE + Duration::from_secs(length / SLOWEST_BYTES_A_SECOND))
     }
+}
+
+/// The body for [`Proxy::post_changes`].
+pub fn batch(header: &Header, changes: &[Change]) -> Bytes {
+    let encoded = Encoder::new(header, Vec::new()).and_then(|mut encoder| {
+        changes
+            .iter()
+            .try_for_each(|change| encoder.write(change))?;
+        encoder.finish()
+    });
+    encoded.expect("writing to memory does not fail").into()
 }
 
 async fn status_from(request: RequestBuilder) -> Result<Status, Error> {

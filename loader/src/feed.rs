@@ -14,15 +14,13 @@ use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
 use crate::Snapshot;
-use crate::http::{self, Client, Endpoint, Error, SMALL_BODY_MAX};
+use crate::http::{self, Client, DOWNLOAD_BYTES_MAX, Endpoint, Error, SMALL_BODY_MAX};
 
 /// How long past its `wait` a batch may take to arrive.
 const CHANGES_DEADLINE: Duration = Duration::from_secs(30);
 const ACKS_DEADLINE: Duration = Duration::from_secs(3);
 /// An origin may build a whole snapshot before it sends the first byte.
-const SNAPSHOT_START_DEADLINE: Duration = Duration::from_secs(15 * 60);
-const SNAPSHOT_SILENCE_MAX: Duration = Duration::from_secs(60);
-const SNAPSHOT_BYTES_MAX: u64 = 256 << 30;
+pub(crate) const SNAPSHOT_START_DEADLINE: Duration = Duration::from_secs(15 * 60);
 
 type Query = Vec<(&'static str, String)>;
 type Poll = BoxFuture<'static, Result<Changes, Error>>;
@@ -72,12 +70,7 @@ impl Feed {
 
     /// What follows `after`. The origin holds the request for up to `wait` if nothing does yet.
     pub(crate) async fn changes(&self, after: &Position, wait: Duration) -> Result<Changes, Error> {
-        let mut query = vec![
-            ("epoch", after.epoch.clone()),
-            ("after", after.seq.to_string()),
-        ];
-        query.extend(after.mark.clone().map(|mark| ("mark", mark)));
-        query.push(("wait", format!("{}s", wait.as_secs())));
+        let query = changes_query(after, wait);
         let poll = {
             let mut polls = self.polls.lock().expect("a panic ends the loader");
             polls.retain(|_, poll| poll.upgrade().is_some_and(|poll| poll.peek().is_none()));
@@ -105,7 +98,7 @@ impl Feed {
         if let Some(etag) = etag {
             request = request.header(IF_NONE_MATCH, etag);
         }
-        let silent = |_| Error::Unreachable("the snapshot stopped arriving".to_owned());
+        let silent = |_| Error::Unreachable("the snapshot did not start".to_owned());
         let response = timeout(SNAPSHOT_START_DEADLINE, http::send(request)).await;
         let mut response = response.map_err(silent)??;
         if response.status() == StatusCode::NOT_MODIFIED {
@@ -114,14 +107,11 @@ impl Feed {
         let etag = response.headers().get(ETAG).cloned();
         let mut file = tokio::fs::File::from_std(tempfile::tempfile()?);
         let (mut head, mut length) = (Vec::new(), 0);
-        while let Some(chunk) = timeout(SNAPSHOT_SILENCE_MAX, response.chunk())
-            .await
-            .map_err(silent)??
-        {
+        while let Some(chunk) = http::unless_silent(response.chunk()).await? {
             head.extend_from_slice(&chunk[..chunk.len().min(LINE_MAX - head.len())]);
             length += chunk.len() as u64;
-            if length > SNAPSHOT_BYTES_MAX {
-                return Err(Error::TooLong(SNAPSHOT_BYTES_MAX));
+            if length > DOWNLOAD_BYTES_MAX {
+                return Err(Error::TooLong(DOWNLOAD_BYTES_MAX));
             }
             file.write_all(&chunk).await?;
         }
@@ -153,6 +143,16 @@ impl Feed {
     fn get(&self, path: &str) -> RequestBuilder {
         self.client.request(Method::GET, &self.origin, path)
     }
+}
+
+pub(crate) fn changes_query(after: &Position, wait: Duration) -> Query {
+    let mut query = vec![
+        ("epoch", after.epoch.clone()),
+        ("after", after.seq.to_string()),
+    ];
+    query.extend(after.mark.clone().map(|mark| ("mark", mark)));
+    query.push(("wait", format!("{}s", wait.as_secs())));
+    query
 }
 
 async fn read_changes(request: RequestBuilder, after: u64) -> Result<Changes, Error> {

@@ -1,6 +1,6 @@
-//! Keeps one proxy in step with the origin.
+//! Keeps one proxy in step with an origin or a file.
 //!
-//! A round asks the origin for what follows the proxy's position and delivers it: two requests, and no
+//! A round asks the supply for what follows the proxy's position and delivers it: two requests, and no
 //! pause. Only the proxy's own word sets that position, and after any failure it is asked again.
 
 use std::sync::Arc;
@@ -13,8 +13,9 @@ use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
 use crate::acks::Entry;
 use crate::backoff::Backoff;
 use crate::feed::Fetched;
+use crate::file::FileSupply;
 use crate::metrics::Event;
-use crate::supply::{Delivery, Supply};
+use crate::supply::OriginSupply;
 use crate::{Error, Proxy};
 
 const LONG_POLL: Duration = Duration::from_secs(25);
@@ -31,6 +32,17 @@ pub(crate) struct Follower {
     refusal: Backoff,
 }
 
+pub(crate) enum Supply {
+    Origin(OriginSupply),
+    File(Box<FileSupply>),
+}
+
+pub(crate) enum Delivery {
+    Nothing,
+    Changes(Bytes),
+    Snapshot(Arc<Fetched>),
+}
+
 /// The proxy's side of a round.
 struct Watched {
     proxy: Proxy,
@@ -43,6 +55,8 @@ struct Watched {
 enum Failure {
     #[error("the origin: {0}")]
     Origin(Error),
+    #[error("the file: {0}")]
+    File(Error),
     #[error("{0}")]
     Status(Error),
     #[error("changes: {0}")]
@@ -108,7 +122,7 @@ impl Follower {
             .map_or(LONG_POLL, |_| Duration::ZERO);
         let delivery = tokio::select! {
             biased;
-            delivery = self.supply.next(standing, self.watched.max_bytes, wait) => delivery.map_err(Failure::Origin)?,
+            delivery = self.supply.next(standing, self.watched.max_bytes, wait) => delivery?,
             moved = self.watched.moved_from(standing) => return moved,
         };
         let outcome = match delivery {
@@ -134,18 +148,24 @@ impl Follower {
                 Failure::Changes(_),
                 Reason::Gap | Reason::Fork | Reason::Epoch | Reason::TooBig,
             ) => {
-                self.supply.skip_changes_once();
+                match &mut self.supply {
+                    Supply::Origin(supply) => supply.skip_changes_once(),
+                    Supply::File(supply) => supply.skip_changes_once(),
+                }
                 Ok(standing.clone())
             }
             _ => Err(failure),
         }
     }
 
-    async fn send_changes(&self, batch: Bytes) -> Result<Standing, Failure> {
+    async fn send_changes(&mut self, batch: Bytes) -> Result<Standing, Failure> {
         let status = self.watched.proxy.post_changes(batch).await;
-        let standing = status.map_err(Failure::Changes)?.standing;
+        let status = status.map_err(Failure::Changes)?;
         self.entry.count(Event::TookChanges);
-        Ok(standing)
+        if let Supply::File(supply) = &mut self.supply {
+            supply.delivered(&status);
+        }
+        Ok(status.standing)
     }
 
     async fn send_snapshot(
@@ -160,20 +180,27 @@ impl Follower {
             ..fetched.header.clone()
         };
         let proxy = &self.watched.proxy;
-        match proxy.put_snapshot(&header, &fetched.snapshot, false).await {
+        match proxy
+            .put_snapshot(&header, &fetched.snapshot, false, |_| {})
+            .await
+        {
             Ok(status) => {
                 let (proxy, links) = (proxy.endpoint(), status.links);
                 tracing::info!("proxy {proxy} took a snapshot of {links} links at {position}");
                 self.entry.count(Event::TookSnapshot);
-                self.supply.delivered(fetched);
+                match &mut self.supply {
+                    Supply::Origin(supply) => supply.delivered(fetched),
+                    Supply::File(supply) => supply.delivered(&status),
+                }
                 Ok(status.standing)
             }
             Err(error) => {
                 if error
                     .refusal()
                     .is_some_and(|it| it.reason == Reason::Unreadable)
+                    && let Supply::Origin(supply) = &self.supply
                 {
-                    self.supply.discard(fetched).await;
+                    supply.discard(fetched).await;
                 }
                 Err(Failure::Snapshot(error))
             }
@@ -212,6 +239,22 @@ impl Follower {
     }
 }
 
+impl Supply {
+    async fn next(
+        &mut self,
+        standing: &Standing,
+        max_bytes: Option<u64>,
+        wait: Duration,
+    ) -> Result<Delivery, Failure> {
+        match self {
+            Self::Origin(supply) => {
+                (supply.next(standing, max_bytes, wait).await).map_err(Failure::Origin)
+            }
+            Self::File(supply) => supply.next(standing, wait).await.map_err(Failure::File),
+        }
+    }
+}
+
 impl Watched {
     async fn standing(&mut self) -> Result<Standing, Failure> {
         let status = self.proxy.status().await.map_err(Failure::Status)?;
@@ -234,6 +277,7 @@ impl Watched {
 impl Failure {
     fn error(&self) -> &Error {
         let (Self::Origin(error)
+        | Self::File(error)
         | Self::Status(error)
         | Self::Changes(error)
         | Self::Snapshot(error)) = self;

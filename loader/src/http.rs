@@ -1,15 +1,19 @@
 //! What the clients of the proxy and of the origin share: addresses, the token, and how calls fail.
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use carom_link::wire::{Reason, Standing};
+use carom_link::Change;
+use carom_link::wire::{Decoder, Header, Item, Reason, Standing};
 use carom_net::{Trust, root_cause};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
-use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use reqwest::redirect::Policy;
+use reqwest::{ClientBuilder, Method, RequestBuilder, Response, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use tokio::time::timeout;
 use url::Url;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(2);
@@ -17,6 +21,9 @@ const CONNECT_DEADLINE: Duration = Duration::from_secs(2);
 const KEEPALIVE: Duration = Duration::from_secs(2);
 
 const READ_DEADLINE: Duration = Duration::from_secs(5);
+/// The longest pause within a long answer.
+const SILENCE_MAX: Duration = Duration::from_secs(60);
+pub(crate) const DOWNLOAD_BYTES_MAX: u64 = 256 << 30;
 /// Room for an origin's list of 10,000 proxies.
 const READ_BYTES_MAX: usize = 16 << 20;
 /// The most bytes in a status or a refusal.
@@ -30,7 +37,11 @@ pub struct Endpoint(String);
 
 /// An HTTP client that presents the fleet's token.
 #[derive(Clone)]
-pub struct Client(reqwest::Client);
+pub struct Client {
+    http: reqwest::Client,
+    headers: HeaderMap,
+    trust: Trust,
+}
 
 /// Why a call failed. The caller says whose it was.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -102,17 +113,42 @@ impl Client {
             bearer.set_sensitive(true);
             headers.insert(AUTHORIZATION, bearer);
         }
-        let client = carom_net::client(trust)
-            .default_headers(headers)
+        Self::build(headers, trust.clone(), |builder| builder)
+    }
+
+    /// The same client, but for it `name` has only this address.
+    pub(crate) fn pinned(&self, name: &str, address: SocketAddr) -> Result<Self, Error> {
+        Self::build(self.headers.clone(), self.trust.clone(), |builder| {
+            builder.resolve(name, address)
+        })
+    }
+
+    /// A client for servers outside the fleet, which must not see its token.
+    pub(crate) fn anonymous(&self, redirects: Policy) -> Result<Self, Error> {
+        Self::build(HeaderMap::new(), self.trust.clone(), |builder| {
+            builder.redirect(redirects)
+        })
+    }
+
+    fn build(
+        headers: HeaderMap,
+        trust: Trust,
+        adjust: impl FnOnce(ClientBuilder) -> ClientBuilder,
+    ) -> Result<Self, Error> {
+        let http = adjust(carom_net::client(&trust))
+            .default_headers(headers.clone())
             .connect_timeout(CONNECT_DEADLINE)
             .tcp_keepalive(KEEPALIVE)
             .tcp_keepalive_interval(KEEPALIVE)
             // It would cut off a snapshot that waits its turn at a proxy.
             .tcp_user_timeout(None)
-            .build();
-        client
-            .map(Self)
-            .map_err(|error| Error::Setting(root_cause(error)))
+            .build()
+            .map_err(|error| Error::Setting(root_cause(error)))?;
+        Ok(Self {
+            http,
+            headers,
+            trust,
+        })
     }
 
     /// Reads a route that answers JSON.
@@ -128,7 +164,11 @@ impl Client {
     }
 
     pub(crate) fn request(&self, method: Method, base: &Endpoint, path: &str) -> RequestBuilder {
-        self.0.request(method, format!("{base}{path}"))
+        self.http.request(method, format!("{base}{path}"))
+    }
+
+    pub(crate) fn get_url(&self, url: Url) -> RequestBuilder {
+        self.http.get(url)
     }
 }
 
@@ -205,8 +245,47 @@ pub(crate) async fn body(mut response: Response, max: usize) -> Result<Bytes, Er
     Ok(body.freeze())
 }
 
+/// Bounds a wait for the start or the next part of a long answer.
+pub(crate) async fn unless_silent<T, E: Into<Error>>(
+    wait: impl Future<Output = Result<T, E>>,
+) -> Result<T, Error> {
+    let silent = |_| Error::Unreachable(format!("nothing arrived for {SILENCE_MAX:?}"));
+    timeout(SILENCE_MAX, wait)
+        .await
+        .map_err(silent)?
+        .map_err(Into::into)
+}
+
+/// Gives `each` the changes of a snapshot or a batch as they arrive. Returns its header if it was whole.
+pub(crate) async fn decode(
+    mut response: Response,
+    mut each: impl FnMut(Change),
+) -> Result<Header, Error> {
+    let (mut decoder, mut header, mut length) = (Decoder::default(), None, 0);
+    loop {
+        let chunk = unless_silent(response.chunk()).await?;
+        match &chunk {
+            Some(chunk) => decoder.push(chunk),
+            None => decoder.close(),
+        }
+        while let Some(item) = decoder.next_item().map_err(Error::unreadable)? {
+            match item {
+                Item::Header(first) => header = Some(first),
+                Item::Change(change) => each(change),
+            }
+        }
+        match chunk {
+            Some(chunk) => length += chunk.len() as u64,
+            None => return Ok(header.expect("a whole stream has a header")),
+        }
+        if length > DOWNLOAD_BYTES_MAX {
+            return Err(Error::TooLong(DOWNLOAD_BYTES_MAX));
+        }
+    }
+}
+
 /// Another server's text, made safe for a log line.
-fn printable(text: &str) -> String {
+pub(crate) fn printable(text: &str) -> String {
     text.chars()
         .take(DETAIL_CHARS_MAX)
         .map(|letter| if letter.is_control() { ' ' } else { letter })

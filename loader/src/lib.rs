@@ -6,11 +6,17 @@
 mod acks;
 mod admin;
 mod backoff;
+mod check;
+mod compare;
 mod feed;
+mod file;
+mod fleet;
 mod follow;
 mod http;
 mod latest;
+mod max_removed;
 mod metrics;
+mod roster;
 mod snapshot;
 mod supply;
 
@@ -19,45 +25,75 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 
-pub use admin::{Proxy, Status};
+pub use admin::{Proxy, Status, batch};
+pub use check::{Finding, Grade, check_origin};
+pub use compare::{Comparison, Difference, Edit};
 pub use feed::Head;
+pub use file::{LinkFile, Location};
+pub use fleet::{Address, Fleet, Resolver};
 pub use http::{Client, Endpoint, Error, Refusal};
+pub use max_removed::MaxRemoved;
 pub use snapshot::{Snapshot, SnapshotWriter};
+
+use self::follow::Supply;
+use self::roster::Roster;
 
 pub struct Config {
     /// Tells the origin whose proxies these are. The same across restarts.
     pub name: String,
     /// The host name.
     pub machine: String,
-    pub origin: Endpoint,
-    pub proxies: Vec<Endpoint>,
-    /// How often to ask for the snapshot of an origin that offers no changes.
+    pub upstream: Upstream,
+    pub fleet: Fleet,
+    /// How often to look at a file, or to ask for the snapshot of an origin that offers no changes.
     pub poll: Duration,
     /// Where to serve `/metrics`.
     pub metrics: Option<carom_net::Server>,
 }
 
-/// Keeps the proxies in step with the origin until it is dropped.
-pub async fn run(config: Config, client: &Client) {
-    let feed = Arc::new(feed::Feed::new(client.clone(), config.origin.clone()));
-    let latest = Arc::new(latest::Latest::new(Arc::clone(&feed), config.poll));
+pub enum Upstream {
+    Origin(Endpoint),
+    File(LinkFile),
+}
+
+/// Keeps the proxies in step until it is dropped. It returns only if it cannot start.
+pub async fn run(config: Config, client: &Client) -> Result<(), Error> {
+    let Config { fleet, poll, .. } = config;
     let metrics = Arc::new(metrics::Metrics::new());
-    let board = acks::Board::new(config.name, config.machine);
+    let board = acks::Board::new(config.name, config.machine, Arc::clone(&metrics));
+    let acks = board.watch();
     let mut tasks = JoinSet::new();
-    for endpoint in config.proxies {
-        let entry = board.add(&endpoint, Arc::clone(&metrics));
-        let proxy = Proxy::new(client.clone(), endpoint);
-        let supply = supply::Supply::new(Arc::clone(&feed), Arc::clone(&latest), config.poll);
-        tasks.spawn(follow::Follower::new(proxy, supply, entry).run());
-    }
+    let origin = match config.upstream {
+        Upstream::Origin(origin) => {
+            let feed = Arc::new(feed::Feed::new(client.clone(), origin.clone()));
+            let latest = Arc::new(latest::Latest::new(Arc::clone(&feed), poll));
+            let supply = supply::OriginSupply::new(Arc::clone(&feed), Arc::clone(&latest), poll);
+            let roster = Roster::start(fleet, board.clone(), move |_| {
+                Supply::Origin(supply.clone())
+            });
+            tasks.spawn(roster.run());
+            tasks.spawn(board.report_to(feed));
+            tasks.spawn(latest.drop_when_idle());
+            Some(origin)
+        }
+        Upstream::File(file) => {
+            let watcher = file::Watcher::new(file, client, poll, metrics.file_refused.clone())?;
+            let editions = watcher.editions();
+            let roster = Roster::start(fleet, board, move |proxy| {
+                Supply::File(file::FileSupply::new(proxy.clone(), editions.clone()).into())
+            });
+            tasks.spawn(roster.run());
+            tasks.spawn(watcher.run());
+            None
+        }
+    };
     if let Some(server) = config.metrics {
         tasks.spawn(server.serve(Arc::clone(&metrics).routes(), std::future::pending()));
-        tasks.spawn(metrics.sample(client.clone(), config.origin, board.watch()));
+        tasks.spawn(metrics.sample(client.clone(), origin, acks));
     }
-    tasks.spawn(board.report_to(feed));
-    tasks.spawn(latest.drop_when_idle());
     // No task ends but by a panic, and a loader that has lost one must not look healthy.
     if let Some(Err(ended)) = tasks.join_next().await {
         std::panic::resume_unwind(ended.into_panic());
     }
+    Ok(())
 }

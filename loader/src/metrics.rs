@@ -1,7 +1,8 @@
 //! The loader's Prometheus metrics. Lag is sampled beside the feed, so that it never delays a change.
 
-use std::sync::Arc;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use axum::Router;
@@ -17,6 +18,7 @@ use tokio::sync::watch;
 use crate::{Client, Endpoint, Head};
 
 const SAMPLE_EVERY: Duration = Duration::from_secs(1);
+const POISON: &str = "a panic ends the loader";
 
 type Labels<const N: usize> = [(&'static str, String); N];
 type ByProxy<M> = Family<Labels<1>, M>;
@@ -32,6 +34,9 @@ pub(crate) struct Metrics {
     snapshots: ByProxy<Counter>,
     batches: ByProxy<Counter>,
     refusals: Family<Labels<2>, Counter>,
+    /// The label sets in `refusals`, which cannot list them.
+    refusal_labels: Mutex<HashSet<Labels<2>>>,
+    pub(crate) file_refused: Gauge,
 }
 
 /// What happened to one proxy.
@@ -72,6 +77,12 @@ impl Metrics {
                 "Batches of changes that the proxy took",
             ),
             refusals: registered(all, "refusals", "Requests that the proxy refused"),
+            refusal_labels: Mutex::default(),
+            file_refused: registered(
+                all,
+                "file_refused",
+                "Whether the newest --links cannot be used",
+            ),
             registry,
         }
     }
@@ -85,9 +96,33 @@ impl Metrics {
             Event::Refused(reason) => {
                 let name = serde_json::to_value(reason).expect("a reason is a word");
                 let reason = ("reason", name.as_str().unwrap_or_default().to_owned());
-                self.refusals.get_or_create(&[proxy, reason]).inc()
+                let labels = [proxy, reason];
+                self.refusal_labels
+                    .lock()
+                    .expect(POISON)
+                    .insert(labels.clone());
+                self.refusals.get_or_create(&labels).inc()
             }
         };
+    }
+
+    /// Drops the series of a proxy that has left the fleet.
+    pub(crate) fn forget(&self, proxy: &str) {
+        let proxy = [("proxy", proxy.to_owned())];
+        self.in_order.remove(&proxy);
+        self.seq.remove(&proxy);
+        self.lag_changes.remove(&proxy);
+        self.lag_seconds.remove(&proxy);
+        self.snapshots.remove(&proxy);
+        self.batches.remove(&proxy);
+        for labels in self
+            .refusal_labels
+            .lock()
+            .expect(POISON)
+            .extract_if(|it| it[0] == proxy[0])
+        {
+            self.refusals.remove(&labels);
+        }
     }
 
     pub(crate) fn routes(self: Arc<Self>) -> Router {
@@ -99,23 +134,26 @@ impl Metrics {
     pub(crate) async fn sample(
         self: Arc<Self>,
         client: Client,
-        origin: Endpoint,
+        origin: Option<Endpoint>,
         board: watch::Receiver<Acks>,
     ) {
-        let mut debts = vec![None; board.borrow().proxies.len()];
-        let mut head = None;
+        let (mut debts, mut head) = (HashMap::new(), None);
         loop {
-            let answer = client.get(&origin, "/v1/feed/head", &[]).await;
-            let status = answer.as_ref().err().and_then(crate::Error::status);
-            let not_offered = matches!(status, Some(404 | 405 | 501));
-            self.origin_up.set((answer.is_ok() || not_offered).into());
-            let proxies = board.borrow().proxies.clone();
-            head = match not_offered {
-                true => furthest(&proxies),
-                false => answer.ok().or(head),
-            };
-            for (ack, debt) in proxies.iter().zip(&mut debts) {
-                self.measure(ack, head.as_ref(), debt);
+            if let Some(origin) = &origin {
+                let answer = client.get(origin, "/v1/feed/head", &[]).await;
+                let status = answer.as_ref().err().and_then(crate::Error::status);
+                let not_offered = matches!(status, Some(404 | 405 | 501));
+                self.origin_up.set((answer.is_ok() || not_offered).into());
+                head = match not_offered {
+                    true => furthest(&board.borrow().proxies),
+                    false => answer.ok().or(head),
+                };
+            }
+            let mut earlier = std::mem::take(&mut debts);
+            for ack in &board.borrow().proxies {
+                let mut debt = earlier.remove(&ack.proxy).flatten();
+                self.measure(ack, head.as_ref(), &mut debt);
+                debts.insert(ack.proxy.clone(), debt);
             }
             tokio::time::sleep(SAMPLE_EVERY).await;
         }

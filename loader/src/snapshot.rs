@@ -10,11 +10,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use carom_link::Link;
 use carom_link::wire::{Encoder, Header, Position};
-use futures_util::{StreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 const CHUNK_BYTES: usize = 256 * 1024;
 
 /// A snapshot's links and end line. The header is apart, since it differs from proxy to proxy.
+#[derive(Clone)]
 pub struct Snapshot {
     file: Arc<File>,
     bytes: Range<u64>,
@@ -32,15 +33,24 @@ impl Snapshot {
         Self { file, bytes }
     }
 
-    /// The whole stream under `header`, and its length.
-    pub(crate) fn body(&self, header: &Header) -> (u64, reqwest::Body) {
+    pub fn bytes(&self) -> u64 {
+        self.bytes.end - self.bytes.start
+    }
+
+    /// The whole stream under `header`, and its length. `sent` hears of each part of [`Self::bytes`].
+    pub(crate) fn body(
+        &self,
+        header: &Header,
+        sent: impl Fn(u64) + Send + 'static,
+    ) -> (u64, reqwest::Body) {
         let mut first = serde_json::to_vec(header).expect("a header is plain data");
         first.push(b'\n');
         let Range { start, end } = self.bytes;
-        let length = first.len() as u64 + (end - start);
+        let length = first.len() as u64 + self.bytes();
         let file = Arc::clone(&self.file);
         let rest = stream::iter((start..end).step_by(CHUNK_BYTES))
-            .then(move |at| read(Arc::clone(&file), at, (end - at).min(CHUNK_BYTES as u64)));
+            .then(move |at| read(Arc::clone(&file), at, (end - at).min(CHUNK_BYTES as u64)))
+            .inspect_ok(move |chunk| sent(chunk.len() as u64));
         let chunks = stream::iter([Ok(first.into())]).chain(rest);
         (length, reqwest::Body::wrap_stream(chunks))
     }

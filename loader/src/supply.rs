@@ -1,17 +1,17 @@
-//! Decides what one proxy gets next: changes if they lead on from its position, else a snapshot.
+//! Decides what one proxy gets next from an origin: changes if they lead on from its position, else a snapshot.
 //!
 //! It pauses only for an origin that would otherwise be asked in a tight loop.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use carom_link::wire::Standing;
 use reqwest::header::HeaderValue;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use crate::Error;
 use crate::feed::{Changes, Feed, Fetched};
+use crate::follow::Delivery;
 use crate::latest::Latest;
 
 /// The least time between empty polls, for an origin that answers without waiting.
@@ -19,7 +19,8 @@ const EMPTY_POLL_GAP: Duration = Duration::from_millis(250);
 /// The least time between snapshots, for an origin whose changes never lead on from one.
 const SNAPSHOT_GAP: Duration = Duration::from_secs(1);
 
-pub(crate) struct Supply {
+#[derive(Clone)]
+pub(crate) struct OriginSupply {
     feed: Arc<Feed>,
     latest: Arc<Latest>,
     poll: Duration,
@@ -29,13 +30,7 @@ pub(crate) struct Supply {
     held: Option<(Instant, Option<HeaderValue>)>,
 }
 
-pub(crate) enum Delivery {
-    Nothing,
-    Changes(Bytes),
-    Snapshot(Arc<Fetched>),
-}
-
-impl Supply {
+impl OriginSupply {
     pub(crate) fn new(feed: Arc<Feed>, latest: Arc<Latest>, poll: Duration) -> Self {
         Self {
             feed,

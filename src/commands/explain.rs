@@ -3,20 +3,20 @@
 use std::io::{Write, stdout};
 
 use anyhow::{anyhow, ensure};
-use carom_loader::Endpoint;
+use carom_loader::Address;
 use serde_json::Value;
 
-use super::loader::runtime;
+use super::loader::{find_proxies, runtime};
 use crate::access::{AccessArgs, describe};
-use crate::endpoint::EndpointParser;
+use crate::endpoint::Discreet;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A short URL, with or without its scheme; or a path or a code
     url: String,
     /// The proxy's admin API [default: that of --data, or 127.0.0.1:8090]
-    #[arg(long, env = "CAROM_PROXY", hide_env_values = true, value_name = "URL", value_delimiter = ',', value_parser = EndpointParser)]
-    proxy: Vec<Endpoint>,
+    #[arg(long, env = "CAROM_PROXY", hide_env_values = true, value_name = "URL", value_delimiter = ',', value_parser = Discreet(Address::parse))]
+    proxy: Vec<Address>,
     /// Print the proxy's explanation as one JSON object
     #[arg(long)]
     json: bool,
@@ -27,10 +27,19 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let access = args.access.open(!args.proxy.is_empty())?;
     // The variable may list a whole fleet, for the loader.
-    let proxy = args.proxy.first().unwrap_or(&access.proxy);
+    let address = args
+        .proxy
+        .into_iter()
+        .next()
+        .unwrap_or(Address::One(access.proxy));
+    let runtime = runtime()?;
+    let first = runtime
+        .block_on(find_proxies(&access.client, &[address]))?
+        .remove(0);
+    let proxy = first.endpoint();
     let url = complete(args.url.trim());
-    let explanation: Value = runtime()?
-        .block_on(access.client.get(proxy, "/v1/explain", &[("url", &url)]))
+    let explanation: Value = runtime
+        .block_on(first.get("/v1/explain", &[("url", &url)]))
         .map_err(|error| anyhow!("proxy {proxy}: {}", describe(&error)))?;
     ensure!(
         explanation["layer"].is_string(),

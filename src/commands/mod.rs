@@ -1,6 +1,7 @@
 //! One module for each command: its flags, and a `run` that hands them to a crate.
 
 mod check;
+mod check_origin;
 mod completions;
 mod convert;
 mod explain;
@@ -30,7 +31,7 @@ pub(crate) enum Command {
     Up(up::Args),
     /// Serve redirects
     Proxy(proxy::Args),
-    /// Keep proxies in step with an origin
+    /// Keep proxies in step with an origin, or with a link file
     Loader(loader::Args),
     /// Run the shortener: its API, and the feed for a fleet
     #[cfg(feature = "origin")]
@@ -44,10 +45,12 @@ pub(crate) enum Command {
     /// Write an origin's links as a link file
     #[cfg(feature = "origin")]
     Export(export::Args),
-    /// Send a link file to proxies, as their whole table
+    /// Send a link file to proxies, as their whole table or as changes
     Push(push::Args),
     /// Report every problem of a link file, and the memory that it needs
     Check(check::Args),
+    /// Say what an origin's feed gets wrong, using reads only
+    CheckOrigin(check_origin::Args),
     /// Rewrite a link file as JSON Lines, CSV, or a map for nginx or HAProxy
     Convert(convert::Args),
     /// Show a fleet in one table
@@ -82,6 +85,7 @@ impl Command {
             Self::Push(args) => push::run(args),
             Self::Check(args) => check::run(args),
             Self::Convert(args) => convert::run(args),
+            Self::CheckOrigin(args) => check_origin::run(args),
             Self::Status(args) => status::run(args),
             Self::Explain(args) => explain::run(args),
             Self::Loadtest(args) => loadtest::run(args),

@@ -119,6 +119,8 @@ fn carom() -> Command {
         .stdin(Stdio::null())
         .env("CAROM_LOG_LEVEL", LevelFilter::current().to_string())
         .env_remove("CAROM_LINKS")
+        .env_remove("CAROM_MAX_REMOVED")
+        .env_remove("CAROM_SOURCE")
         .env_remove("CAROM_DATABASE_URL");
     if crate::logging::is_json() {
         command.env("CAROM_LOG_FORMAT", "json");

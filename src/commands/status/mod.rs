@@ -6,21 +6,21 @@ mod table;
 use std::io::{Write, stdout};
 
 use anyhow::{anyhow, ensure};
-use carom_loader::{Client, Endpoint};
+use carom_loader::{Address, Client, Endpoint};
 use futures_util::future::{OptionFuture, join, join_all};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use self::row::{Report, Row};
-use super::loader::runtime;
+use super::loader::{find_proxies, runtime};
 use crate::access::{AccessArgs, describe};
-use crate::endpoint::EndpointParser;
+use crate::endpoint::{Discreet, EndpointParser};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// A proxy's admin API; repeat it, or use commas [default: that of --data, or 127.0.0.1:8090]
-    #[arg(long, env = "CAROM_PROXY", hide_env_values = true, value_name = "URL", value_delimiter = ',', value_parser = EndpointParser)]
-    proxy: Vec<Endpoint>,
+    #[arg(long, env = "CAROM_PROXY", hide_env_values = true, value_name = "URL", value_delimiter = ',', value_parser = Discreet(Address::parse))]
+    proxy: Vec<Address>,
     /// Show the proxies that this origin knows, with their lag and what their loaders report
     #[arg(long, env = "CAROM_ORIGIN", hide_env_values = true, value_name = "URL", value_parser = EndpointParser)]
     origin: Option<Endpoint>,
@@ -44,12 +44,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let access = args.access.open(named)?;
     let (proxies, origin) = match named {
         true => (args.proxy, args.origin),
-        false => (vec![access.proxy], access.origin),
+        false => (vec![Address::One(access.proxy)], access.origin),
     };
     let client = &access.client;
-    let asked = join_all(proxies.iter().map(|proxy| Row::ask(client, proxy)));
+    let runtime = runtime()?;
+    let proxies = runtime.block_on(find_proxies(client, &proxies))?;
+    let asked = join_all(proxies.iter().map(Row::ask));
     let known = OptionFuture::from(origin.as_ref().map(|origin| ask_origin(client, origin)));
-    let (mut rows, known) = runtime()?.block_on(join(asked, known));
+    let (mut rows, known) = runtime.block_on(join(asked, known));
     let (known, origin_failure) = match known.transpose() {
         Ok(known) => (known.unwrap_or_default(), None),
         Err(failure) => (Known::default(), Some(failure)),

@@ -1,7 +1,7 @@
 //! What is known of one proxy. A field is null if nobody who was asked knows it.
 
 use carom_link::wire::Standing;
-use carom_loader::{Client, Endpoint};
+use carom_loader::Proxy;
 use serde::{Deserialize, Serialize};
 
 use crate::access::describe;
@@ -67,15 +67,15 @@ struct Lookups {
 }
 
 impl Row {
-    pub(super) async fn ask(client: &Client, proxy: &Endpoint) -> Self {
-        let row = match client.get(proxy, "/v1/status", &[]).await {
+    pub(super) async fn ask(proxy: &Proxy) -> Self {
+        let row = match proxy.get("/v1/status", &[]).await {
             Ok(status) => Self::of(status),
             Err(error) => Self {
                 problem: Some(describe(&error)),
                 ..Self::default()
             },
         };
-        let proxy = proxy.to_string();
+        let proxy = proxy.endpoint().to_string();
         Self { proxy, ..row }
     }
 

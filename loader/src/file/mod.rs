@@ -1,0 +1,33 @@
+//! Keeps a fleet on the newest good edition of a link file.
+//!
+//! A file has no history, so the loader compares: one edition with the next, or with the table of a
+//! proxy that it does not know. Either way it sends the difference as a batch of changes.
+
+mod edition;
+mod location;
+mod supply;
+mod watcher;
+
+use std::io::Read;
+
+use carom_link::Link;
+use carom_link::wire::Header;
+
+pub use location::Location;
+pub(crate) use supply::FileSupply;
+pub(crate) use watcher::Watcher;
+
+use crate::MaxRemoved;
+
+/// Gives the links of a file to a function, and returns the file's header if it has one.
+type Parse =
+    dyn Fn(&mut dyn Read, &mut dyn FnMut(Link)) -> Result<Option<Header>, String> + Send + Sync;
+
+pub struct LinkFile {
+    pub location: Location,
+    pub parse: Box<Parse>,
+    /// In place of the header's, or of the default.
+    pub source: Option<String>,
+    /// Without it, a file may not shrink more than a proxy lets a new epoch.
+    pub max_removed: Option<MaxRemoved>,
+}

@@ -1,0 +1,164 @@
+//! Decides what one proxy gets next from a file.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use carom_link::Change;
+use carom_link::wire::{Header, Position, Standing};
+use tokio::time::timeout;
+
+use super::edition::Edition;
+use super::watcher::Editions;
+use crate::feed::Fetched;
+use crate::follow::Delivery;
+use crate::{Error, Proxy, Status, batch};
+
+/// The epoch of a proxy that had none.
+const EPOCH: &str = "file";
+
+pub(crate) struct FileSupply {
+    proxy: Proxy,
+    editions: Editions,
+    /// At this standing, the proxy has the links of the edition with this seq.
+    held: Option<(Standing, u64)>,
+    /// At this standing, it must not get that edition, and why.
+    withheld: Option<((Standing, u64), String)>,
+    /// The edition on its way, and the seq that it follows if it goes as changes.
+    offered: (u64, Option<u64>),
+    needs_snapshot: bool,
+}
+
+impl FileSupply {
+    pub(crate) fn new(proxy: Proxy, editions: Editions) -> Self {
+        Self {
+            proxy,
+            editions,
+            held: None,
+            withheld: None,
+            offered: (0, None),
+            needs_snapshot: false,
+        }
+    }
+
+    /// What a proxy at `standing` lacks. It can be cancelled at any point.
+    pub(crate) async fn next(
+        &mut self,
+        standing: &Standing,
+        wait: Duration,
+    ) -> Result<Delivery, Error> {
+        let needs_snapshot = std::mem::take(&mut self.needs_snapshot);
+        self.held.take_if(|(at, _)| at != standing);
+        let Some((_, held)) = self.held else {
+            return self.for_unknown_table(standing, needs_snapshot).await;
+        };
+        let Ok(edition) = timeout(wait, self.editions.after(held)).await else {
+            return Ok(Delivery::Nothing);
+        };
+        match &edition.step {
+            _ if needs_snapshot || edition.step.is_none() => Ok(self.snapshot(&edition, standing)),
+            Some((from, changes)) if *from == held => Ok(self.changes(&edition, standing, changes)),
+            _ => {
+                self.after_comparing(&edition, standing, needs_snapshot)
+                    .await
+            }
+        }
+    }
+
+    pub(crate) fn delivered(&mut self, status: &Status) {
+        let (edition, after) = self.offered;
+        // If another loader was quicker, nobody knows what the proxy holds.
+        self.held = (status.previous_seq == after).then(|| (status.standing.clone(), edition));
+    }
+
+    pub(crate) fn skip_changes_once(&mut self) {
+        self.needs_snapshot = true;
+    }
+
+    async fn for_unknown_table(
+        &mut self,
+        standing: &Standing,
+        needs_snapshot: bool,
+    ) -> Result<Delivery, Error> {
+        let mut edition = self.editions.after(0).await;
+        if let Some((case, why)) = &self.withheld
+            && *case == (standing.clone(), edition.seq)
+        {
+            return Err(Error::Setting(why.clone()));
+        }
+        // A second loader may have sent it a file that this one has yet to see.
+        if standing
+            .0
+            .as_ref()
+            .is_some_and(|at| at.source == edition.source)
+        {
+            edition = self.editions.not_older_than(standing.seq()).await;
+        }
+        self.after_comparing(&edition, standing, needs_snapshot)
+            .await
+    }
+
+    async fn after_comparing(
+        &mut self,
+        edition: &Edition,
+        standing: &Standing,
+        needs_snapshot: bool,
+    ) -> Result<Delivery, Error> {
+        if standing
+            .0
+            .as_ref()
+            .is_some_and(|at| at.source != edition.source)
+        {
+            // For the proxy to refuse, in its own words.
+            return Ok(self.snapshot(edition, standing));
+        }
+        let mut comparison = edition.comparison();
+        let found = self
+            .proxy
+            .read_table(|link| comparison.held(link.view()))
+            .await?;
+        let difference = comparison.finish();
+        // A known proxy has only missed editions, each of which was admitted.
+        if self.held.is_none()
+            && let Err(why) = edition.admit(&difference)
+        {
+            self.withheld = Some(((standing.clone(), edition.seq), why.clone()));
+            return Err(Error::Setting(why));
+        }
+        let can_continue = !needs_snapshot
+            && standing.0 == Some(found.position)
+            && found.complete == Some(edition.complete);
+        Ok(match difference.into_changes() {
+            Some(changes) if can_continue => self.changes(edition, standing, &changes),
+            _ => self.snapshot(edition, standing),
+        })
+    }
+
+    fn changes(&mut self, edition: &Edition, standing: &Standing, changes: &[Change]) -> Delivery {
+        if changes.is_empty() {
+            self.held = Some((standing.clone(), edition.seq));
+            return Delivery::Nothing;
+        }
+        self.offered = (edition.seq, Some(standing.seq()));
+        let header = Header::changes(position(edition, standing), standing.seq(), None);
+        Delivery::Changes(batch(&header, changes))
+    }
+
+    fn snapshot(&mut self, edition: &Edition, standing: &Standing) -> Delivery {
+        self.offered = (edition.seq, None);
+        Delivery::Snapshot(Arc::new(Fetched {
+            header: Header::snapshot(position(edition, standing), edition.complete),
+            etag: None,
+            snapshot: edition.snapshot.clone(),
+        }))
+    }
+}
+
+/// The proxy stays in its epoch, which is what lets changes follow.
+fn position(edition: &Edition, standing: &Standing) -> Position {
+    Position {
+        source: edition.source.clone(),
+        epoch: standing.0.as_ref().map_or(EPOCH, |at| &at.epoch).to_owned(),
+        seq: edition.seq.max(standing.seq().saturating_add(1)),
+        mark: None,
+    }
+}

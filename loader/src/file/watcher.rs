@@ -1,0 +1,145 @@
+//! Looks at the file again and again, and publishes each good edition. A bad one changes nothing.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use prometheus_client::metrics::gauge::Gauge;
+use tokio::sync::{Notify, watch};
+use tokio::time::timeout;
+
+use super::LinkFile;
+use super::edition::{Edition, Rejection};
+use super::location::Fetcher;
+use crate::{Client, Error};
+
+const SETTLE_MAX: Duration = Duration::from_secs(1);
+
+pub(crate) struct Watcher {
+    file: Arc<LinkFile>,
+    fetcher: Fetcher,
+    poll: Duration,
+    seen: watch::Sender<Seen>,
+    hurry: Arc<Notify>,
+    /// Why the file as it is now cannot be used.
+    complaint: Option<String>,
+    refused: Gauge,
+}
+
+#[derive(Default)]
+struct Seen {
+    newest: Option<Arc<Edition>>,
+    /// When the last finished look began.
+    looked: Option<Instant>,
+    /// Whether that look found the file to be `newest`.
+    is_current: bool,
+}
+
+/// A follower's view of the file.
+#[derive(Clone)]
+pub(crate) struct Editions {
+    seen: watch::Receiver<Seen>,
+    hurry: Arc<Notify>,
+}
+
+impl Watcher {
+    pub(crate) fn new(
+        file: LinkFile,
+        client: &Client,
+        poll: Duration,
+        refused: Gauge,
+    ) -> Result<Self, Error> {
+        Ok(Self {
+            fetcher: Fetcher::new(file.location.clone(), client, poll.min(SETTLE_MAX))?,
+            file: Arc::new(file),
+            poll,
+            seen: watch::Sender::default(),
+            hurry: Arc::default(),
+            complaint: None,
+            refused,
+        })
+    }
+
+    pub(crate) fn editions(&self) -> Editions {
+        Editions {
+            seen: self.seen.subscribe(),
+            hurry: Arc::clone(&self.hurry),
+        }
+    }
+
+    pub(crate) async fn run(mut self) {
+        loop {
+            let began = Instant::now();
+            if let Err(why) = self.look().await {
+                if self.complaint.as_ref() != Some(&why) {
+                    tracing::warn!(
+                        "not using {}, so the proxies keep their links: {why}",
+                        self.file.location
+                    );
+                }
+                self.complaint = Some(why);
+            }
+            self.refused.set(self.complaint.is_some().into());
+            self.seen.send_modify(|seen| {
+                seen.looked = Some(began);
+                seen.is_current = self.complaint.is_none();
+            });
+            let _ = timeout(self.poll, self.hurry.notified()).await;
+        }
+    }
+
+    async fn look(&mut self) -> Result<(), String> {
+        let Some(content) = self.fetcher.fetch().await? else {
+            return Ok(());
+        };
+        let (file, previous) = (Arc::clone(&self.file), self.seen.borrow().newest.clone());
+        let read =
+            tokio::task::spawn_blocking(move || Edition::read(&file, content, previous.as_deref()));
+        let read = read
+            .await
+            .unwrap_or_else(|ended| std::panic::resume_unwind(ended.into_panic()));
+        if !self.fetcher.is_unchanged().await {
+            return Err("it changed while it was read".to_owned());
+        }
+        let (edition, summary) = read.map_err(|rejection| match rejection {
+            Rejection::File(why) => why,
+            Rejection::Disk(error) => {
+                self.fetcher.forget();
+                error.to_string()
+            }
+        })?;
+        tracing::info!("read {}: {summary}", self.file.location);
+        self.complaint = None;
+        self.seen
+            .send_modify(|seen| seen.newest = Some(Arc::new(edition)));
+        Ok(())
+    }
+}
+
+impl Editions {
+    /// Waits for an edition whose seq is above `seq`.
+    pub(super) async fn after(&mut self, seq: u64) -> Arc<Edition> {
+        self.newest_when(|_, newest| newest.seq > seq).await
+    }
+
+    /// Looks at the file again, and waits for an edition that cannot be older than a table at `seq`.
+    ///
+    /// A loader that cannot read the file must not undo the work of one that can.
+    pub(super) async fn not_older_than(&mut self, seq: u64) -> Arc<Edition> {
+        let needed = Some(Instant::now());
+        self.hurry.notify_one();
+        self.newest_when(|seen, newest| {
+            seen.looked > needed && (seen.is_current || newest.seq > seq)
+        })
+        .await
+    }
+
+    async fn newest_when(&mut self, is_fit: impl Fn(&Seen, &Edition) -> bool) -> Arc<Edition> {
+        let has_fit = |seen: &Seen| seen.newest.as_ref().is_some_and(|it| is_fit(seen, it));
+        let newest = (self.seen.wait_for(has_fit).await.ok()).and_then(|seen| seen.newest.clone());
+        match newest {
+            Some(edition) => edition,
+            // The loader is stopping.
+            None => std::future::pending().await,
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! `carom check-origin`: one line for each rule of the feed.
+
+use std::io::{Write, stdout};
+
+use anyhow::ensure;
+use carom_loader::{Client, Endpoint, Finding, Grade, check_origin};
+use clap::builder::NonEmptyStringValueParser;
+use serde_json::json;
+
+use super::loader::runtime;
+use crate::endpoint::EndpointParser;
+use crate::tls::CaArgs;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The origin, as a loader's --origin names it
+    #[arg(value_parser = EndpointParser)]
+    url: Endpoint,
+    /// The fleet's token; the variable keeps it out of the process list
+    #[arg(long, env = "CAROM_TOKEN", hide_env_values = true, value_parser = NonEmptyStringValueParser::new())]
+    token: Option<String>,
+    /// Print the findings as one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    ca: CaArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let client = Client::new(args.token.as_deref(), &args.ca.load()?)?;
+    let findings = runtime()?.block_on(check_origin(&client, &args.url))?;
+    let count = |grade| findings.iter().filter(|it| it.grade == grade).count();
+    let (faults, warnings) = (count(Grade::Fault), count(Grade::Warning));
+    match args.json {
+        true => writeln!(
+            stdout(),
+            "{}",
+            json!({"faults": faults, "warnings": warnings, "findings": findings})
+        )?,
+        false => findings.iter().try_for_each(print)?,
+    }
+    ensure!(
+        faults == 0,
+        "the feed fails {faults} of {} checks",
+        findings.len()
+    );
+    Ok(())
+}
+
+fn print(
+    Finding {
+        check,
+        grade,
+        detail,
+        remedy,
+    }: &Finding,
+) -> std::io::Result<()> {
+    let grade = match grade {
+        Grade::Ok => "ok",
+        Grade::Skipped => "skipped",
+        Grade::Warning => "warning",
+        Grade::Fault => "FAULT",
+    };
+    writeln!(stdout(), "{grade:8} {check:15} {detail}")?;
+    remedy
+        .iter()
+        .try_for_each(|remedy| writeln!(stdout(), "{:24} {remedy}", ""))
+}

@@ -1,0 +1,97 @@
+//! Why a proxy did not take a push, and what to do about it.
+
+use carom_link::wire::{Reason, Standing};
+use carom_loader::Error;
+use serde::Serialize;
+
+pub(super) struct Failure {
+    pub(super) cause: Option<Cause>,
+    pub(super) error: String,
+    /// The proxy has no token at all.
+    is_read_only: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Cause {
+    MaxRemoved,
+    #[serde(untagged)]
+    Refused(Reason),
+}
+
+impl Failure {
+    pub(super) fn removes_too_many(error: String) -> Self {
+        Self {
+            cause: Some(Cause::MaxRemoved),
+            error,
+            is_read_only: false,
+        }
+    }
+
+    /// A refusal that is known without asking for it.
+    pub(super) fn foreseen(reason: Reason, standing: &Standing) -> Self {
+        let what = match reason {
+            Reason::Source => "another source feeds it",
+            Reason::Older => "it has reached this seq already",
+            Reason::Shrinks => "the file has under half of its links",
+            Reason::Busy => "other pushes keep coming first",
+            _ => "the file does not follow from where it stands",
+        };
+        Self {
+            cause: Some(Cause::Refused(reason)),
+            error: format!("{what} ({standing})"),
+            is_read_only: false,
+        }
+    }
+
+    pub(super) fn remedy(&self, of_changes: bool) -> &'static str {
+        let reason = match self.cause {
+            Some(Cause::MaxRemoved) => {
+                return "Check that the file is whole, then raise --max-removed or give --force.";
+            }
+            Some(Cause::Refused(reason)) => reason,
+            None => Reason::Other,
+        };
+        match reason {
+            Reason::Source if of_changes => {
+                "If pushes feed it, give that source as --source. If a loader does, edit the loader's origin or file."
+            }
+            Reason::Source => {
+                "Give that source as --source, or --force to take the proxy over. If a loader feeds it, edit the origin instead: the loader would undo a push."
+            }
+            Reason::Older if of_changes => "Give a higher --seq.",
+            Reason::Older => "Give a higher --seq, or --force to go back.",
+            Reason::Shrinks => "Check that the file is whole, then give --force.",
+            Reason::Replaces => {
+                "Another update came first, so push again. If the file's header has \"replaces\", remove it."
+            }
+            Reason::Epoch | Reason::Gap | Reason::Fork if of_changes => {
+                "Push the whole file first, without --changes."
+            }
+            Reason::Epoch | Reason::Gap | Reason::Fork => "Give --force to replace its history.",
+            Reason::TooBig => "Push fewer links, or raise the proxy's limit.",
+            Reason::Unreadable => "Check that the proxy is not an older carom than this one.",
+            Reason::Unsaved => "Make room on the proxy's disk, and push again.",
+            Reason::Busy => "Push again in a moment.",
+            Reason::Unauthorized if self.is_read_only => {
+                "Restart the proxy with a --token, and give the same one here."
+            }
+            Reason::Unauthorized => "Give the --token that the proxy was started with.",
+            Reason::Other => {
+                "Check that the proxy is running and that this is its --admin address."
+            }
+        }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self {
+            cause: error
+                .refusal()
+                .map(|refusal| Cause::Refused(refusal.reason)),
+            error: error.to_string(),
+            is_read_only: error.refusal().is_some_and(|refusal| refusal.status == 403),
+        }
+    }
+}
