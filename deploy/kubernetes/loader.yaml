@@ -46,9 +46,8 @@ spec:
             - {name: CAROM_LOG_FORMAT, value: json}
             - {name: CAROM_NAME, value: kubernetes}
             - {name: CAROM_ORIGIN, value: "http://carom-origin:8081"}
-            # One for each replica in proxy.yaml. A proxy that is missing here gets no takedowns.
-            - name: CAROM_PROXY
-              value: "carom-proxy-0.carom-proxy:8090,carom-proxy-1.carom-proxy:8090,carom-proxy-2.carom-proxy:8090"
+            # Every pod behind the headless Service in proxy.yaml.
+            - {name: CAROM_PROXY, value: "dns+http://carom-proxy:8090"}
           ports:
             - {name: metrics, containerPort: 8091}
           resources:

@@ -1,4 +1,4 @@
-# A StatefulSet, since the loader names each proxy. Keep replicas in step with the list in loader.yaml.
+# A StatefulSet, so that each proxy keeps its --state across a restart.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
@@ -90,7 +90,7 @@ spec:
         resources:
           requests: {storage: 4Gi}
 ---
-# Gives each pod its name. The loader must reach a proxy that is not ready, too.
+# The loader feeds every address of this name. It must reach a proxy that is not ready, too.
 apiVersion: v1
 kind: Service
 metadata:
