@@ -13,7 +13,7 @@ help:
 	@echo 'make build   build target/release/carom'
 	@echo 'make dist    pack it with its manual and deploy/ into target/dist/'
 	@echo 'make test    run the tests'
-	@echo 'make lint    run rustfmt, clippy and shellcheck'
+	@echo 'make lint    run rustfmt, clippy, shellcheck, ruff and mypy'
 	@echo 'make bench   measure carom beside nginx and HAProxy, and rewrite docs/performance.md'
 
 run:
@@ -29,15 +29,18 @@ dist: $(if $(BINARY),,build)
 	@scripts/dist.sh '$(or $(BINARY),$(TARGET)/release/carom)' '$(TARGET)/dist'
 
 test:
-	@scripts/setup.sh rust postgres curl nginx haproxy prometheus
+	@scripts/setup.sh rust postgres curl nginx haproxy prometheus python
 	cargo test --workspace --locked
 
 lint:
-	@scripts/setup.sh rust shellcheck
+	@scripts/setup.sh rust shellcheck python-lint
 	cargo fmt --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo clippy --no-default-features --locked -- -D warnings
 	shellcheck .ci/run scripts/*.sh
+	$(TARGET)/python-lint/bin/ruff format --no-cache --check examples/origin
+	$(TARGET)/python-lint/bin/ruff check --no-cache examples/origin
+	$(TARGET)/python-lint/bin/mypy --strict --cache-dir $(TARGET)/python-lint/cache examples/origin
 
 # docs/performance.md explains the variables, as in: make bench ONLY=latency ROUNDS=1
 bench:

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Makes sure that the named tools are here: rust, postgres, curl, shellcheck, nginx, haproxy, prometheus.
+# Makes sure that the named tools are here: rust, postgres, curl, shellcheck, nginx, haproxy, prometheus,
+# python, and python-lint (ruff and mypy, which go into target/python-lint).
 # Installs a missing package, after asking if there is a terminal. For Rust it only gives advice.
 set -eu
 
@@ -66,6 +67,21 @@ has_postgres() {
     has initdb
 }
 
+need_python() {
+    python3 -c 'import sqlite3' 2>/dev/null || install_package Python python3 python3 python python3
+}
+
+need_python_lint() {
+    wanted=$(dirname "$0")/python-lint.txt
+    venv=${CARGO_TARGET_DIR:-$(dirname "$0")/../target}/python-lint
+    cmp -s "$wanted" "$venv/installed.txt" && "$venv/bin/mypy" --version >/dev/null 2>&1 && return
+    need_python
+    python3 -c 'import ensurepip' 2>/dev/null || install_package "Python's venv" python3-venv python3 python python3
+    { python3 -m venv --clear "$venv" && "$venv/bin/pip" install --quiet --requirement "$wanted"; } >&2 ||
+        fail "cannot install ruff and mypy into $venv."
+    cp "$wanted" "$venv/installed.txt"
+}
+
 for tool in "$@"; do
     case $tool in
         rust) need_rust ;;
@@ -75,6 +91,8 @@ for tool in "$@"; do
         nginx) [ -n "${NGINX_BIN:-}" ] || has nginx || install_package nginx nginx nginx nginx nginx ;;
         haproxy) [ -n "${HAPROXY_BIN:-}" ] || has haproxy || install_package HAProxy haproxy haproxy haproxy haproxy ;;
         prometheus) { has prometheus && has promtool; } || install_package Prometheus prometheus prometheus prometheus prometheus ;;
+        python) need_python ;;
+        python-lint) need_python_lint ;;
         *) fail "unknown tool: $tool" ;;
     esac
 done

@@ -10,6 +10,7 @@ mod loader;
 mod loader_dns;
 mod loader_file;
 mod loadtest;
+mod own_origin;
 mod promises;
 mod proxy;
 mod push;
