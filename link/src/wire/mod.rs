@@ -4,6 +4,7 @@
 //! for a short one.
 
 mod acks;
+pub mod clicks;
 mod decode;
 mod encode;
 mod header;

@@ -1,0 +1,146 @@
+//! A batch of clicks, as a proxy sends it to an origin or to NATS: one JSON object.
+//!
+//! It holds no client address. A batch that is sent again keeps its id and its bytes, so it can be counted once.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+use super::is_name;
+use crate::{HOST_MAX, SOURCE_MAX, Time};
+
+pub const VERSION: u32 = 1;
+/// Under the 1 MiB that NATS takes by default.
+pub const BYTES_MAX: usize = 1_000_000;
+pub const ID_BYTES_MAX: usize = 100;
+pub const AGENT_BYTES_MAX: usize = 512;
+/// Visitors are below this, so that every JSON reader keeps them exact.
+pub const VISITOR_END: u64 = 1 << 53;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Batch<'a> {
+    #[serde(rename = "carom")]
+    pub version: u32,
+    /// No other batch has it.
+    #[serde(borrow)]
+    pub id: Cow<'a, str>,
+    /// Each User-Agent of the batch, once. A request with none has the empty one.
+    pub agents: Vec<Cow<'a, str>>,
+    #[serde(borrow)]
+    pub clicks: Vec<Click<'a>>,
+}
+
+/// A request that was redirected. It names the link that answered, which may be spelled otherwise than the request.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Click<'a> {
+    /// Unix milliseconds.
+    pub time: u64,
+    #[serde(borrow, skip_serializing_if = "str::is_empty")]
+    pub host: Cow<'a, str>,
+    /// The link's path, or its pattern.
+    #[serde(borrow)]
+    pub path: Cow<'a, str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pattern: bool,
+    #[serde(borrow, skip_serializing_if = "str::is_empty")]
+    pub if_query: Cow<'a, str>,
+    /// A keyed hash of the client.
+    pub visitor: u64,
+    /// A place in [`Batch::agents`].
+    pub agent: usize,
+    /// The host of the page that the visitor came from.
+    #[serde(borrow, skip_serializing_if = "str::is_empty")]
+    pub referrer: Cow<'a, str>,
+    /// Two capital letters.
+    #[serde(borrow, skip_serializing_if = "str::is_empty")]
+    pub country: Cow<'a, str>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "the click batch has version {0}, but this carom knows only up to {VERSION}; upgrade carom"
+    )]
+    Newer(u32),
+    #[error("the click batch is over the limit of {BYTES_MAX} bytes")]
+    TooBig,
+    #[error("the click batch cannot be read: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("the click batch has a bad {0}")]
+    Field(&'static str),
+}
+
+impl<'a> Batch<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Error> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            carom: u32,
+        }
+        if bytes.len() > BYTES_MAX {
+            return Err(Error::TooBig);
+        }
+        // A newer batch may not even have this shape.
+        let batch: Self =
+            serde_json::from_slice(bytes).map_err(|error| match serde_json::from_slice(bytes) {
+                Ok(Versioned { carom }) if carom > VERSION => Error::Newer(carom),
+                _ => error.into(),
+            })?;
+        if batch.version > VERSION {
+            return Err(Error::Newer(batch.version));
+        }
+        batch
+            .bad_field()
+            .map_or(Ok(()), |field| Err(Error::Field(field)))?;
+        Ok(batch)
+    }
+
+    fn bad_field(&self) -> Option<&'static str> {
+        if !is_name(&self.id, ID_BYTES_MAX) {
+            return Some("id");
+        }
+        if !self
+            .agents
+            .iter()
+            .all(|agent| is_text(agent, AGENT_BYTES_MAX))
+        {
+            return Some("agent");
+        }
+        self.clicks
+            .iter()
+            .find_map(|click| click.bad_field(self.agents.len()))
+    }
+}
+
+impl Click<'_> {
+    fn bad_field(&self, agents: usize) -> Option<&'static str> {
+        let is_country = matches!(self.country.as_bytes(), [] | [b'A'..=b'Z', b'A'..=b'Z']);
+        let checks = [
+            (
+                "time",
+                Time::from_seconds((self.time / 1000).cast_signed()).is_ok(),
+            ),
+            ("host", is_text(&self.host, HOST_MAX)),
+            (
+                "path",
+                self.path.starts_with('/') && is_text(&self.path, SOURCE_MAX),
+            ),
+            (
+                "if_query",
+                is_text(&self.if_query, SOURCE_MAX.saturating_sub(self.path.len())),
+            ),
+            ("visitor", self.visitor < VISITOR_END),
+            ("agent", self.agent < agents),
+            ("referrer", is_text(&self.referrer, HOST_MAX)),
+            ("country", is_country),
+        ];
+        checks
+            .into_iter()
+            .find(|(_, holds)| !holds)
+            .map(|(field, _)| field)
+    }
+}
+
+fn is_text(text: &str, bytes_max: usize) -> bool {
+    text.is_empty() || is_name(text, bytes_max)
+}
