@@ -4,6 +4,7 @@ mod certificates;
 mod client;
 mod error;
 mod metrics;
+pub mod nats;
 mod peers;
 mod pem;
 mod server;

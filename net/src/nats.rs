@@ -1,0 +1,78 @@
+//! The JetStream stream that carries batches of clicks from proxies to origins.
+
+#[cfg(feature = "nats")]
+mod connection;
+
+use std::fmt;
+use std::str::FromStr;
+
+use percent_encoding::percent_decode_str;
+use reqwest::Url;
+
+#[cfg(feature = "nats")]
+pub use self::connection::{Error, Nats, STREAM, STREAM_AGE_MAX, SUBJECT};
+
+/// `nats://HOST:PORT` or `tls://HOST:PORT`, or several with commas between. It never shows its login.
+#[derive(Clone)]
+pub struct Address {
+    servers: Vec<Url>,
+    #[cfg_attr(not(feature = "nats"), expect(dead_code))]
+    login: Option<Login>,
+}
+
+/// A name with no password is a token.
+type Login = (String, Option<String>);
+
+impl Address {
+    /// Whether `text` is meant as one, valid or not.
+    pub fn is_meant(text: &str) -> bool {
+        let scheme = text.trim().split_once("://").map(|(scheme, _)| scheme);
+        scheme.is_some_and(|it| it.eq_ignore_ascii_case("nats") || it.eq_ignore_ascii_case("tls"))
+    }
+}
+
+impl FromStr for Address {
+    /// It does not quote the text.
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const EXPECTED: &str = "expected nats://[USER:PASSWORD@]HOST[:PORT] or tls://…, with any , / ? # in a password percent-encoded";
+        if cfg!(not(feature = "nats")) {
+            return Err("this carom was built without the feature `nats`");
+        }
+        let (mut servers, mut login) = (Vec::<Url>::new(), None);
+        for server in text.split(',') {
+            let mut url = (Url::parse(server.trim()).ok())
+                .filter(|url| Self::is_meant(server) && url.has_host())
+                .filter(|url| matches!(url.path(), "" | "/"))
+                .filter(|url| url.query().is_none() && url.fragment().is_none())
+                .ok_or(EXPECTED)?;
+            if !url.username().is_empty() {
+                let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+                let own = (decoded(url.username()), url.password().map(decoded));
+                if *login.get_or_insert_with(|| own.clone()) != own {
+                    return Err("the NATS servers have different logins");
+                }
+            }
+            (url.set_password(None).and(url.set_username(""))).map_err(|()| EXPECTED)?;
+            if servers.iter().any(|other| other.scheme() != url.scheme()) {
+                return Err("either all NATS servers are tls:// or none is");
+            }
+            servers.push(url);
+        }
+        Ok(Self { servers, login })
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let servers: Vec<_> = self.servers.iter().map(Url::as_str).collect();
+        f.write_str(&servers.join(","))
+    }
+}
+
+impl fmt::Debug for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}")
+    }
+}

@@ -1,0 +1,113 @@
+//! A connection to NATS, made at its first use and mended by the client from then on.
+
+use std::time::Duration;
+
+use async_nats::connection::State;
+use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::message::PublishMessage;
+use async_nats::jetstream::stream::{Config, DiscardPolicy, RetentionPolicy, Stream};
+use async_nats::jetstream::{self, Context};
+use async_nats::{ConnectOptions, ServerAddr};
+use axum::body::Bytes;
+use tokio::sync::OnceCell;
+
+use super::Address;
+use crate::{Check, Trust};
+
+pub const STREAM: &str = "CAROM_CLICKS";
+pub const SUBJECT: &str = "carom.clicks";
+/// A stream that the operator has made keeps its own limits.
+pub const STREAM_AGE_MAX: Duration = Duration::from_secs(24 * 3600);
+const STREAM_BYTES_MAX: i64 = 4 << 30;
+/// A server that has gone silent is given up after three of these.
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const RECONNECT_STEP: Duration = Duration::from_millis(50);
+const RECONNECT_STEPS_MAX: usize = 20;
+
+pub struct Nats {
+    address: Address,
+    trust: Trust,
+    context: OnceCell<Context>,
+}
+
+/// Worth another try, always. It holds no login.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+impl Nats {
+    pub fn new(address: Address, trust: Trust) -> Self {
+        Self {
+            address,
+            trust,
+            context: OnceCell::new(),
+        }
+    }
+
+    /// Creates it if it is missing. It is a work queue: a batch stays until its one consumer has
+    /// acknowledged it. When full it refuses new batches, so that it is a proxy that drops and counts them.
+    pub async fn stream(&self) -> Result<Stream, Error> {
+        let config = Config {
+            name: STREAM.into(),
+            subjects: vec![SUBJECT.into()],
+            retention: RetentionPolicy::WorkQueue,
+            discard: DiscardPolicy::New,
+            max_bytes: STREAM_BYTES_MAX,
+            max_age: STREAM_AGE_MAX,
+            ..Config::default()
+        };
+        (self.context().await?.get_or_create_stream(config).await).map_err(|cause| {
+            Error(format!(
+                "cannot find or create the JetStream stream {STREAM}: {cause}"
+            ))
+        })
+    }
+
+    /// Returns once the stream has stored the batch.
+    pub async fn publish(&self, id: &str, batch: Bytes) -> Result<(), Error> {
+        let context = self.context().await?;
+        let publish = || async {
+            let message = PublishMessage::build().message_id(id);
+            let sent = context.send_publish(SUBJECT, message.payload(batch.clone()));
+            sent.await?.await
+        };
+        let mut stored = publish().await;
+        if (stored.as_ref()).is_err_and(|error| error.kind() == PublishErrorKind::StreamNotFound) {
+            self.stream().await?;
+            stored = publish().await;
+        }
+        stored.map(drop).map_err(|cause| Error(cause.to_string()))
+    }
+
+    async fn context(&self) -> Result<&Context, Error> {
+        let context = self.context.get_or_try_init(|| self.connect()).await?;
+        // The client would queue each try until the server is back.
+        match context.client().connection_state() {
+            State::Disconnected => Err(Error("the connection to NATS is down".into())),
+            State::Connected | State::Pending => Ok(context),
+        }
+    }
+
+    async fn connect(&self) -> Result<Context, Error> {
+        let Address { servers, login } = self.address.clone();
+        let options = match login {
+            Some((user, Some(password))) => ConnectOptions::with_user_and_password(user, password),
+            Some((token, None)) => ConnectOptions::with_token(token),
+            None => ConnectOptions::new(),
+        };
+        let options = options
+            .name("carom")
+            .require_tls(servers.iter().any(|url| url.scheme() == "tls"))
+            .tls_client_config(self.trust.client_config(Check::IssuerAndName))
+            .ping_interval(PING_INTERVAL)
+            .reconnect_delay_callback(|tries| {
+                RECONNECT_STEP * tries.saturating_sub(1).min(RECONNECT_STEPS_MAX) as u32
+            });
+        let servers: Vec<_> = (servers.into_iter())
+            .map(|url| ServerAddr::from_url(url).expect("its scheme was checked"))
+            .collect();
+        let client = options.connect(servers).await;
+        (client.map(jetstream::new))
+            .map_err(|cause| Error(format!("cannot connect to NATS: {cause}")))
+    }
+}
