@@ -6,13 +6,14 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 # Where rustup puts cargo, for a shell that was opened before it did, and where Debian puts nginx.
 export PATH := $(PATH):$(HOME)/.cargo/bin:/usr/sbin
 
-.PHONY: help run build dist test lint bench
+.PHONY: help run build dist test test-services lint bench
 
 help:
 	@echo 'make run     build carom and start it with example links'
 	@echo 'make build   build target/release/carom'
 	@echo 'make dist    pack it with its manual and deploy/ into target/dist/'
 	@echo 'make test    run the tests'
+	@echo 'make test-services   run those that need NATS, S3 and DuckDB'
 	@echo 'make lint    run rustfmt, clippy, shellcheck, ruff and mypy'
 	@echo 'make bench   measure carom beside nginx and HAProxy, and rewrite docs/performance.md'
 
@@ -32,10 +33,15 @@ test:
 	@scripts/setup.sh rust postgres curl chromium nginx haproxy prometheus python
 	cargo test --workspace --locked
 
+test-services:
+	@scripts/setup.sh rust postgres nats seaweedfs duckdb
+	cargo test --workspace --locked --test services
+
 lint:
 	@scripts/setup.sh rust shellcheck python-lint
 	cargo fmt --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo clippy --workspace --test services --locked -- -D warnings
 	cargo clippy --no-default-features --locked -- -D warnings
 	shellcheck .ci/run scripts/*.sh
 	$(TARGET)/python-lint/bin/ruff format --no-cache --check examples/origin

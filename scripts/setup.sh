@@ -1,8 +1,10 @@
 #!/bin/sh
 # Makes sure that the named tools are here: rust, postgres, curl, chromium, shellcheck, nginx, haproxy, prometheus,
-# python, and python-lint (ruff and mypy, which go into target/python-lint).
+# python and nats; and python-lint (ruff and mypy), duckdb and seaweedfs, which go into folders of those names in target/.
 # Installs a missing package, after asking if there is a terminal. For Rust it only gives advice.
 set -eu
+
+target=${CARGO_TARGET_DIR:-$(dirname "$0")/../target}
 
 fail() {
     printf 'error: %s\n' "$*" >&2
@@ -71,15 +73,27 @@ need_python() {
     python3 -c 'import sqlite3' 2>/dev/null || install_package Python python3 python3 python python3
 }
 
-need_python_lint() {
-    wanted=$(dirname "$0")/python-lint.txt
-    venv=${CARGO_TARGET_DIR:-$(dirname "$0")/../target}/python-lint
-    cmp -s "$wanted" "$venv/installed.txt" && "$venv/bin/mypy" --version >/dev/null 2>&1 && return
+# need_venv NAME MODULE: the packages of scripts/NAME.txt, one of which has MODULE.
+need_venv() {
+    wanted=$(dirname "$0")/$1.txt
+    venv=$target/$1
+    cmp -s "$wanted" "$venv/installed.txt" && "$venv/bin/python" -c "import $2" 2>/dev/null && return
     need_python
     python3 -c 'import ensurepip' 2>/dev/null || install_package "Python's venv" python3-venv python3 python python3
     { python3 -m venv --clear "$venv" && "$venv/bin/pip" install --quiet --requirement "$wanted"; } >&2 ||
-        fail "cannot install ruff and mypy into $venv."
+        fail "cannot install the packages of $wanted into $venv."
     cp "$wanted" "$venv/installed.txt"
+}
+
+# The places are those of tests/harness/s3.rs.
+need_seaweedfs() {
+    [ -n "${WEED_BIN:-}" ] || [ -x "$target/seaweedfs/bin/weed" ] && return
+    has micromamba ||
+        fail "SeaweedFS is missing, and so is micromamba, which would install it from conda-forge." \
+            "Install micromamba, or set WEED_BIN to SeaweedFS's weed program, and try again."
+    mkdir -p "$target"
+    micromamba create --yes --quiet --prefix "$(cd "$target" && pwd)/seaweedfs" --channel conda-forge 'seaweedfs=4.18' >&2 ||
+        fail "cannot install SeaweedFS into $target/seaweedfs."
 }
 
 for tool in "$@"; do
@@ -93,7 +107,10 @@ for tool in "$@"; do
         haproxy) [ -n "${HAPROXY_BIN:-}" ] || has haproxy || install_package HAProxy haproxy haproxy haproxy haproxy ;;
         prometheus) { has prometheus && has promtool; } || install_package Prometheus prometheus prometheus prometheus prometheus ;;
         python) need_python ;;
-        python-lint) need_python_lint ;;
+        python-lint) need_venv python-lint mypy ;;
+        nats) has nats-server || install_package NATS nats-server nats-server nats-server nats-server ;;
+        seaweedfs) need_seaweedfs ;;
+        duckdb) need_venv duckdb duckdb ;;
         *) fail "unknown tool: $tool" ;;
     esac
 done

@@ -30,6 +30,8 @@ pub enum Error {
     CodesUsedUp(usize),
     #[error("{0}")]
     Setting(String),
+    #[error("the object store {0}")]
+    Objects(String),
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }

@@ -30,7 +30,7 @@ pub(crate) fn listener() -> TcpListener {
 
 /// A server on 0.0.0.0 has its port on every address. The probe never listens, so a copy of it in
 /// another thread's fork is in nobody's way.
-fn is_free(address: SocketAddrV4) -> bool {
+pub(super) fn is_free(address: SocketAddrV4) -> bool {
     let probe = socket(
         AddressFamily::Inet,
         SockType::Stream,

@@ -14,12 +14,13 @@ pub(crate) struct Output {
     pub(crate) stderr: String,
 }
 
-/// The program under test, with none of the caller's `CAROM_*` settings.
+/// The program under test, with none of the caller's `CAROM_*` and `AWS_*` settings.
 pub(crate) fn carom(args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_carom"));
     command.args(args).stdin(Stdio::null());
     for (name, _) in env::vars_os() {
-        if name.as_encoded_bytes().starts_with(b"CAROM_") {
+        let bytes = name.as_encoded_bytes();
+        if bytes.starts_with(b"CAROM_") || bytes.starts_with(b"AWS_") {
             command.env_remove(name);
         }
     }

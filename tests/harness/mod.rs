@@ -4,6 +4,7 @@
 //! | Need | Use |
 //! |---|---|
 //! | A server | [`Proxy`], [`Origin`], [`Loader`], [`Postgres`], or all of them as a [`Stack`] |
+//! | In `tests/services` only | [`S3`] |
 //! | A command's result | [`run`], [`run_with_input`] |
 //! | Any other process | [`carom`] and [`Process`] |
 //! | A visitor | [`get`], or a [`Connection`] for keep-alive, pipelining and odd bytes |
@@ -32,6 +33,7 @@ mod postgres;
 mod process;
 mod relay;
 mod response;
+mod s3;
 mod servers;
 mod stack;
 mod wait;
@@ -52,6 +54,7 @@ pub(crate) use nats::Nats;
 pub(crate) use process::Process;
 pub(crate) use relay::Relay;
 pub(crate) use response::Response;
+pub(crate) use s3::{BUCKET, S3, S3_SECRET};
 pub(crate) use servers::{Loader, Origin, Proxy, SHORT_URL, TOKEN, create_key};
 pub(crate) use stack::Stack;
 pub(crate) use wait::{Gate, PATIENCE, eventually, eventually_some};

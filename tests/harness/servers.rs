@@ -136,8 +136,19 @@ pub(crate) struct Origin {
 impl Origin {
     /// Creates an API key, and starts an origin. It is ready on return.
     pub(crate) fn start(postgres: &Postgres, args: &[&str]) -> Self {
+        Self::start_with(postgres, args, |_| {})
+    }
+
+    /// `adjust` may change the environment.
+    pub(crate) fn start_with(
+        postgres: &Postgres,
+        args: &[&str],
+        adjust: impl FnOnce(&mut Command),
+    ) -> Self {
         let key = create_key(postgres);
-        let process = Process::spawn(Self::command(postgres, args));
+        let mut command = Self::command(postgres, args);
+        adjust(&mut command);
+        let process = Process::spawn(command);
         let address = process.listening("api");
         let origin = Self {
             process,

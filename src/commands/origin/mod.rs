@@ -1,6 +1,7 @@
 //! `carom origin`: the shortener.
 
 mod policy;
+mod s3;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -80,6 +81,8 @@ pub(crate) struct Args {
     certs: tls::CertArgs,
     #[command(flatten)]
     ca: tls::CaArgs,
+    #[command(flatten)]
+    s3: s3::S3Args,
     #[command(flatten)]
     codes: policy::CodeArgs,
     #[command(flatten)]

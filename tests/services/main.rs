@@ -1,0 +1,4 @@
+//! The tests that need NATS, an S3 server or DuckDB. `make test-services` installs those and runs these.
+
+#[path = "../harness/mod.rs"]
+mod harness;
