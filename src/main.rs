@@ -15,6 +15,7 @@ mod signals;
 mod tls;
 #[cfg(feature = "origin")]
 mod up;
+mod visitors;
 
 use std::process::ExitCode;
 

@@ -39,7 +39,7 @@ pub fn is_authority(text: &[u8]) -> bool {
 }
 
 /// The host in a `Host` header or a URL's authority, still in the sender's letter case.
-pub(crate) fn of_authority(authority: &[u8]) -> Option<&[u8]> {
+pub fn of_authority(authority: &[u8]) -> Option<&[u8]> {
     let end = match authority.first() {
         Some(b'[') => authority.iter().position(|&byte| byte == b']')? + 1,
         _ => authority

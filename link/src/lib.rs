@@ -23,7 +23,7 @@ pub use about::{About, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
 pub use answer::Verdict;
 pub use error::{Invalid, Quoted};
 pub use fields::Fields;
-pub use host::{HOST_MAX, Host, is_authority};
+pub use host::{HOST_MAX, Host, is_authority, of_authority as host_of_authority};
 pub use link::{Change, Key, KeyRef, Link, LinkRef, Options, SOURCE_MAX, Status};
 pub use path::{Family, Path};
 pub use pattern::{

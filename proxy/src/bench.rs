@@ -27,7 +27,7 @@ impl Bench {
         let published = Arc::<Published>::default();
         Keeper::new(published.clone(), None, Budget::UNLIMITED, || {}).begin(Root::of_file(table));
         let front = Front::default();
-        let responder = Responder::new(published, None, Arc::default(), hot_links, &front);
+        let responder = Responder::new(published, None, Arc::default(), hot_links, &front, None);
         Self {
             responder,
             renderer: Renderer::new(&front.pages),
@@ -38,7 +38,10 @@ impl Bench {
 
     /// Whether `request` is a whole, valid head.
     pub fn parse(request: &[u8]) -> bool {
-        matches!(http::parse(request), Parsed::Head(_))
+        matches!(
+            http::parse(request, &mut http::field_room()),
+            Parsed::Head(_)
+        )
     }
 
     pub fn render(&mut self, link: &LinkRef<'_>) -> &[u8] {

@@ -19,6 +19,11 @@ impl Moment {
     }
 
     #[inline]
+    pub(crate) fn milliseconds(self) -> u64 {
+        self.0
+    }
+
+    #[inline]
     pub(crate) fn seconds(self) -> Timestamp {
         self.0 / 1000
     }

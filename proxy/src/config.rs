@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use carom_net::{Certificates, Trust};
 
-use crate::Front;
+use crate::{ClicksConfig, Front};
 
 #[derive(Clone)]
 pub struct Config {
@@ -28,6 +28,7 @@ pub struct Config {
     /// Guards the admin API and is shown to the origin. Without it nothing can be written.
     pub token: Option<String>,
     pub origin: Option<OriginConfig>,
+    pub clicks: Option<ClicksConfig>,
     /// The directory in which acknowledged writes are kept.
     pub state: Option<PathBuf>,
     pub memory_max: Option<u64>,

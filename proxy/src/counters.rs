@@ -47,6 +47,9 @@ pub(crate) struct Counters {
     pub(crate) full_handshakes: Counter,
     pub(crate) resumed_handshakes: Counter,
     pub(crate) refused_misses: Counter,
+    pub(crate) clicks: Counter,
+    /// Those of `clicks` that found no free buffer.
+    pub(crate) unbuffered_clicks: Counter,
     stopped_accepting: AtomicBool,
 }
 

@@ -5,15 +5,16 @@
 
 use std::ops::Range;
 
-use carom_link::{Request, Status};
+use carom_link::{HOST_MAX, Request, Status};
 
 use crate::clock::Moment;
 use crate::published::Generation;
 
-/// Host, path and response together. A longer link is answered from the table each time.
+/// Host, path, response and the name for clicks together. A longer link is answered from the table each time.
 const COPY_BYTES: usize = 416;
 /// How many requests for other links a hot link outlasts in its slot.
 const HEAT_MAX: u8 = 15;
+const _: () = assert!(HOST_MAX <= u8::MAX as usize && size_of::<Copy>() == 7 * 64);
 
 pub(crate) struct HotLinks {
     hasher: ahash::RandomState,
@@ -35,9 +36,10 @@ pub(crate) struct Copy {
     generation: Generation,
     span: Range<Moment>,
     pub(crate) status: Status,
-    host_end: u16,
+    host_end: u8,
     path_end: u16,
     response_end: u16,
+    name_end: u16,
     bytes: [u8; COPY_BYTES],
 }
 
@@ -50,6 +52,7 @@ impl HotLinks {
             host_end: 0,
             path_end: 0,
             response_end: 0,
+            name_end: 0,
             bytes: [0; COPY_BYTES],
         };
         Self {
@@ -90,7 +93,7 @@ impl Copy {
         now: Moment,
     ) -> Option<&[u8]> {
         let [host_end, path_end, response_end] =
-            [self.host_end, self.path_end, self.response_end].map(usize::from);
+            [self.host_end.into(), self.path_end, self.response_end].map(usize::from);
         let holds = self.generation == generation
             && self.span.contains(&now)
             && &self.bytes[..host_end] == request.host()
@@ -98,24 +101,33 @@ impl Copy {
         holds.then(|| &self.bytes[path_end..response_end])
     }
 
+    /// What a click calls the link.
+    #[inline]
+    pub(crate) fn name(&self) -> &[u8] {
+        &self.bytes[self.response_end.into()..self.name_end.into()]
+    }
+
     pub(crate) fn keep(
         &mut self,
         request: &Request<'_>,
         status: Status,
         response: &[u8],
+        name: &[u8],
         generation: Generation,
         span: Range<Moment>,
     ) {
-        let parts = [request.host(), request.sent_path(), response];
+        let parts = [request.host(), request.sent_path(), response, name];
         if parts.iter().map(|part| part.len()).sum::<usize>() > COPY_BYTES {
             return;
         }
         let mut end = 0;
-        [self.host_end, self.path_end, self.response_end] = parts.map(|part| {
+        let host_end;
+        [host_end, self.path_end, self.response_end, self.name_end] = parts.map(|part| {
             self.bytes[end..][..part.len()].copy_from_slice(part);
             end += part.len();
             end as u16
         });
+        self.host_end = host_end as u8;
         (self.generation, self.span, self.status) = (generation, span, status);
     }
 }

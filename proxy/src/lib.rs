@@ -1,12 +1,13 @@
 //! Internal to carom: the redirect server.
 //!
-//! Three kinds of thread share it. Workers, one a core, answer visitors. The writer builds tables.
-//! The control thread, which is the caller's tokio runtime, serves the admin API and asks the origin.
+//! Workers, one a core, answer visitors. The writer builds tables, and the clicks thread builds batches.
+//! The control thread, which is the caller's tokio runtime, serves the admin API and talks to the origin.
 //! A hit needs only its own worker, so nothing that stalls the others can delay it.
 
 mod admin;
 mod beginning;
 mod bench;
+mod clicks;
 mod clock;
 mod config;
 mod counters;
@@ -29,6 +30,10 @@ mod writer;
 
 pub use beginning::Beginning;
 pub use bench::Bench;
+pub use clicks::{
+    ClickBatch, ClickBatcher, ClickDestination, ClickedLink, ClicksConfig, Countries,
+    CountriesError, RawClick, VisitorKey,
+};
 pub use config::{Config, OriginConfig, OriginKind};
 pub use front::{AccessLog, Balancers, ErrorPage, Front, Header, Limits, PageError, Pages};
 pub use memory::memory_max_for;

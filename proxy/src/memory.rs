@@ -10,6 +10,8 @@ use crate::published::Root;
 
 /// For the program and its workers. An eighth of the cap is kept as well, for connections.
 const PROCESS_BYTES: u64 = 16 << 20;
+/// One worker's buffers: some 40,000 clicks, for while the clicks thread is not given the CPU.
+const CLICK_BUFFER_BYTES: u64 = 8 << 20;
 
 /// A `--max-memory` that leaves this much for tables, in a proxy with no origin.
 pub fn memory_max_for(table_bytes: u64) -> u64 {
@@ -19,6 +21,7 @@ pub fn memory_max_for(table_bytes: u64) -> u64 {
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Budget {
     pub(crate) cache: u64,
+    pub(crate) clicks: ClickBudget,
     /// For the table in force and one being built, together.
     tables: u64,
     /// For one table.
@@ -27,9 +30,34 @@ pub(crate) struct Budget {
     pub(crate) snapshot: Option<u64>,
 }
 
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct ClickBudget {
+    pub(crate) each_worker: u64,
+    pub(crate) backlog: u64,
+}
+
+impl ClickBudget {
+    const NONE: Self = Self {
+        each_worker: 0,
+        backlog: 0,
+    };
+
+    /// Within an eighth of the cap.
+    fn of(config: &Config) -> Self {
+        let share = config.memory_max.unwrap_or(u64::MAX) / 8;
+        let workers = config.workers.get() as u64;
+        let each_worker = CLICK_BUFFER_BYTES.min(share / 4 / workers);
+        config.clicks.as_ref().map_or(Self::NONE, |clicks| Self {
+            each_worker,
+            backlog: clicks.backlog_bytes.min(share - each_worker * workers),
+        })
+    }
+}
+
 impl Budget {
     pub(crate) const UNLIMITED: Self = Self {
         cache: 0,
+        clicks: ClickBudget::NONE,
         tables: u64::MAX,
         table: u64::MAX,
         snapshot: None,
@@ -40,18 +68,22 @@ impl Budget {
             .origin
             .as_ref()
             .map_or(0, |origin| origin.cache_bytes);
+        let clicks = ClickBudget::of(config);
         let Some(cap) = config.memory_max else {
             return Self {
                 cache,
+                clicks,
                 ..Self::UNLIMITED
             };
         };
         let cache = cache.min(cap / 8);
-        let tables = cap - cache - (PROCESS_BYTES + cap / 8).min(cap / 4 * 3);
+        let for_clicks = clicks.backlog + clicks.each_worker * config.workers.get() as u64;
+        let tables = cap - cache - for_clicks - (PROCESS_BYTES + cap / 8).min(cap / 4 * 3);
         // With an origin to fall back on, it is worth less to hold more than to be sure of room for the next snapshot.
         let snapshot = config.origin.is_some().then_some(tables / 2);
         Self {
             cache,
+            clicks,
             tables,
             table: snapshot.unwrap_or(tables),
             snapshot,

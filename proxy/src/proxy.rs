@@ -17,6 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::admin::Admin;
 use crate::beginning::Beginning;
+use crate::clicks::Clicks;
 use crate::counters::Counters;
 use crate::front::Reception;
 use crate::memory::Budget;
@@ -27,7 +28,7 @@ use crate::worker::{self, Driver, Listener, Mailbox, Phase, Plan, SharedPhase};
 use crate::writer::{Keeper, Refusal, Writer};
 use crate::{Config, OriginConfig, handover, miss};
 
-/// How often each worker is woken to sweep its deadlines and let go of an old table.
+/// How often each worker is woken to sweep its deadlines, hand over its clicks and let go of an old table.
 const TICK: Duration = Duration::from_millis(250);
 const ADMIN_CONNECTIONS_MAX: usize = 1024;
 /// For the requests under way at a stop.
@@ -46,6 +47,7 @@ pub struct Proxy {
     draining: Arc<AtomicBool>,
     mailboxes: Vec<Arc<Mailbox>>,
     counters: Vec<Arc<Counters>>,
+    clicks: Option<Clicks>,
     admin_stop: watch::Sender<()>,
     tasks: Mutex<JoinSet<()>>,
 }
@@ -64,6 +66,8 @@ pub enum Error {
     State { path: PathBuf, source: Damage },
     #[error("cannot take the table over from the old process")]
     Handover(#[source] Damage),
+    #[error("cannot write clicks to {}", path.display())]
+    ClickFile { path: PathBuf, source: io::Error },
     #[error("cannot start a thread")]
     Thread(#[source] io::Error),
     #[error("cannot set up the origin's client")]
@@ -96,6 +100,8 @@ impl Proxy {
         let mut keeper = Keeper::new(published.clone(), cache, budget, config.release_memory);
         root.into_iter().for_each(|root| keeper.begin(root));
 
+        let mut tasks = JoinSet::new();
+        let clicks = Clicks::start(&config, budget.clicks, &mut tasks)?;
         let count = config.workers.get();
         let counters: Vec<Arc<Counters>> = (0..count).map(|_| Arc::default()).collect();
         let reception = Reception::new(&config);
@@ -111,6 +117,7 @@ impl Proxy {
                 published: published.clone(),
                 asker: asker.clone(),
                 counters: counters[index].clone(),
+                clicks: (clicks.as_ref()).map(|it| it.recorder(index, counters[index].clone())),
             })
         })
         .map_err(Error::Thread)?;
@@ -128,6 +135,7 @@ impl Proxy {
             published: published.clone(),
             writer: writer.clone(),
             asker,
+            clicks: clicks.as_ref().map(|clicks| clicks.backlog.clone()),
             counters: counters.clone(),
             draining: draining.clone(),
             budget,
@@ -136,7 +144,6 @@ impl Proxy {
             snapshot_bytes_max: config.snapshot_bytes_max,
             snapshot_turn: Mutex::default(),
         };
-        let mut tasks = JoinSet::new();
         let (router, admin_stop) = (admin.into_router(), watch::Sender::new(()));
         let certificates = config.certificates.as_deref().filter(|_| config.admin_tls);
         for listener in sockets.share(Purpose::Admin, 0, 1).map_err(Error::Thread)? {
@@ -163,6 +170,7 @@ impl Proxy {
             draining,
             mailboxes,
             counters,
+            clicks,
             admin_stop,
             tasks: Mutex::new(tasks),
         })
@@ -181,6 +189,13 @@ impl Proxy {
     /// Puts a link file's table in force, unless a source has taken the proxy over.
     pub async fn load_file(&self, table: Table) -> Result<(), Refusal> {
         self.writer.run(|keeper| keeper.load_file(table)).await
+    }
+
+    /// Opens the file of clicks again, and reads the countries again.
+    pub async fn reload_clicks(&self) {
+        if let Some(clicks) = &self.clicks {
+            clicks.reload().await;
+        }
     }
 
     /// Fails `/ready` and ends each connection after its next answer, but serves on.
@@ -210,7 +225,7 @@ impl Proxy {
         handed
     }
 
-    /// Stops accepting, and waits a while for the requests under way.
+    /// Stops accepting, and waits a while for the requests under way, and then for their clicks.
     pub async fn stop(&self) {
         *self.sockets.lock().await = Sockets::default();
         self.enter(Phase::Stopping);
@@ -227,6 +242,9 @@ impl Proxy {
         if timeout(STOP_PATIENCE, finished).await.is_err() {
             tracing::warn!("stopping with connections still open");
         }
+        if let Some(clicks) = &self.clicks {
+            clicks.flush(|| self.ring_workers()).await;
+        }
     }
 
     /// Completes only if the proxy can no longer do its job, and the process should exit.
@@ -237,6 +255,10 @@ impl Proxy {
 
     fn enter(&self, phase: Phase) {
         self.phase.store(phase);
+        self.ring_workers();
+    }
+
+    fn ring_workers(&self) {
         self.mailboxes.iter().for_each(|mailbox| mailbox.ring());
     }
 }

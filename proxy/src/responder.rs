@@ -9,6 +9,7 @@ use std::sync::Arc;
 use carom_link::{LinkRef, Request, RequestBuffer, Status, Verdict};
 use carom_table::Table;
 
+use crate::clicks::Recorder;
 use crate::clock::Moment;
 use crate::counters::{Answered, Counters, Source};
 use crate::decide::{Decision, Inquiry};
@@ -32,6 +33,7 @@ pub(crate) struct Responder {
     balancers: Balancers,
     has_robots_file: bool,
     access_log: Option<Arc<AccessLog>>,
+    clicks: Option<Recorder>,
 }
 
 pub(crate) enum Response {
@@ -46,6 +48,7 @@ impl Responder {
         counters: Arc<Counters>,
         hot_links: usize,
         front: &Front,
+        clicks: Option<Recorder>,
     ) -> Self {
         Self {
             closing: false,
@@ -60,6 +63,7 @@ impl Responder {
             balancers: front.balancers.clone(),
             has_robots_file: front.pages.robots.is_some(),
             access_log: front.access_log.clone(),
+            clicks,
         }
     }
 
@@ -72,10 +76,15 @@ impl Responder {
         self.published.refresh(&mut self.root);
     }
 
+    pub(crate) fn tend_clicks(&mut self) {
+        self.clicks.iter_mut().for_each(Recorder::tend);
+    }
+
     #[inline]
     pub(crate) fn respond(
         &mut self,
         head: &Head<'_>,
+        peer: &Peer,
         inquiry: &Inquiry,
         now: Moment,
         out: &mut Vec<u8>,
@@ -94,6 +103,9 @@ impl Responder {
             out.extend_from_slice(start);
             renderer.end(head.after, now.seconds(), out);
             self.counters.hot_hits.increment();
+            if let Some(clicks) = &mut self.clicks {
+                clicks.record_named(copy.name(), head, peer, now);
+            }
             let (status, source) = (copy.status.code(), Source::Hot);
             return Response::Written(head.after, Answered { status, source });
         }
@@ -124,6 +136,8 @@ impl Responder {
             Ok(link) => {
                 let start = out.len();
                 renderer.start_redirect(&link, &request, now.seconds(), out);
+                let name = (self.clicks.as_mut())
+                    .map_or(&[][..], |clicks| clicks.record(link.key(), head, peer, now));
                 if let Some(copy) = slot
                     && let Some(span) = copy_span(&link, &decision, &request, root, now)
                 {
@@ -131,6 +145,7 @@ impl Responder {
                         &request,
                         link.options().status,
                         &out[start..],
+                        name,
                         root.generation,
                         span,
                     );

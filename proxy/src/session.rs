@@ -50,7 +50,8 @@ impl Session {
             _ => {}
         }
         let start = out.len();
-        let (response, length) = match http::parse(input) {
+        let mut room = http::field_room();
+        let (response, length) = match http::parse(input, &mut room) {
             Parsed::Partial => {
                 self.searched = input.len();
                 return Step::NeedBytes;
@@ -62,7 +63,7 @@ impl Session {
             Parsed::Head(mut head) => {
                 let head = head.closing_if(responder.closing);
                 (
-                    responder.respond(head, &self.inquiry, now, out),
+                    responder.respond(head, peer, &self.inquiry, now, out),
                     head.length,
                 )
             }

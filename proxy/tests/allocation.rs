@@ -1,22 +1,22 @@
 //! A hit allocates nothing. This runs a real worker, on a real socket, under a counting allocator.
 
 use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use carom_link::Link;
-use carom_proxy::{Beginning, Config, Proxy};
+use carom_proxy::{
+    Balancers, Beginning, ClickDestination, ClicksConfig, Config, Front, Proxy, VisitorKey,
+};
 use carom_table::Builder;
 use serde_json::json;
 
 const LINKS: usize = 5000;
+const FIELDS: &str = "User-Agent: Mozilla/5.0\r\nReferer: https://a.example/b\r\nX-Forwarded-For: 192.0.2.1\r\nCountry: SE\r\n";
 
-/// Allocations by every thread but the test's own, which plays the visitor and the control thread.
+/// Allocations by workers.
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
-
-thread_local!(static IS_TEST: Cell<bool> = const { Cell::new(false) });
 
 struct Counting;
 
@@ -27,7 +27,11 @@ static ALLOCATOR: Counting = Counting;
 // SAFETY: every call goes to the system's allocator unchanged.
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.fetch_add(usize::from(!IS_TEST.get()), SeqCst);
+        // The kernel is asked, since the standard library may allocate to name a thread.
+        let mut name = [0u8; 16];
+        // SAFETY: a thread's name has at most 16 bytes.
+        unsafe { libc::prctl(libc::PR_GET_NAME, name.as_mut_ptr()) };
+        ALLOCATIONS.fetch_add(name.starts_with(b"carom-worker").into(), SeqCst);
         // SAFETY: the caller upholds the same contract.
         unsafe { System.alloc(layout) }
     }
@@ -38,7 +42,7 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-fn start() -> Proxy {
+fn start(clicks: Option<ClicksConfig>) -> Proxy {
     let mut builder = Builder::default();
     let special = [
         json!({"path": "/query", "if_query": "id=7&q=a b", "target": "/to", "forward_query": true}),
@@ -54,7 +58,13 @@ fn start() -> Proxy {
     let any_port = "127.0.0.1:0".parse().unwrap();
     let config = Config {
         listen: any_port,
-        front: Default::default(),
+        front: Front {
+            balancers: Balancers {
+                trusted: vec!["127.0.0.1".parse().unwrap()],
+                ..Balancers::default()
+            },
+            ..Front::default()
+        },
         admin: any_port,
         certificates: None,
         admin_tls: false,
@@ -66,6 +76,7 @@ fn start() -> Proxy {
         memory_max: None,
         token: None,
         origin: None,
+        clicks,
         snapshot_bytes_max: 0,
         release_memory: || {},
     };
@@ -78,8 +89,7 @@ fn visit(visitor: &mut TcpStream, urls: impl Iterator<Item = String>) {
     for url in urls {
         visitor
             .write_all(
-                format!("GET {url} HTTP/1.1\r\nHost: S.Example:80\r\nAccept: */*\r\n\r\n")
-                    .as_bytes(),
+                format!("GET {url} HTTP/1.1\r\nHost: S.Example:80\r\n{FIELDS}\r\n").as_bytes(),
             )
             .unwrap();
         let mut answer = [0; 512];
@@ -92,9 +102,28 @@ fn visit(visitor: &mut TcpStream, urls: impl Iterator<Item = String>) {
 }
 
 #[tokio::test]
-async fn a_hit_allocates_nothing() {
-    IS_TEST.set(true);
-    let proxy = start();
+async fn a_hit_allocates_nothing_with_clicks_off_or_on() {
+    assert_hits_allocate_nothing(&start(None));
+
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("clicks.jsonl");
+    let proxy = start(Some(ClicksConfig {
+        destination: ClickDestination::File(file.clone()),
+        trust: Default::default(),
+        visitor_key: VisitorKey::random(),
+        countries: None,
+        country_header: Some("country".parse().unwrap()),
+        backlog_bytes: u64::MAX,
+        flush_timeout: std::time::Duration::from_secs(60),
+    }));
+    assert_hits_allocate_nothing(&proxy);
+    proxy.stop().await;
+    let clicks = std::fs::read_to_string(file).unwrap();
+    assert_eq!(clicks.matches(r#""country":"SE""#).count(), LINKS + 1500);
+}
+
+/// Enough of them to fill and hand over several buffers of clicks.
+fn assert_hits_allocate_nothing(proxy: &Proxy) {
     let mut visitor = TcpStream::connect(proxy.address()).unwrap();
     let special = || {
         [
@@ -107,7 +136,7 @@ async fn a_hit_allocates_nothing() {
         .map(String::from)
         .into_iter()
     };
-    // Buffers reach their size, and the idle writer settles into its wait.
+    // Buffers reach their size.
     visit(&mut visitor, special().cycle().take(500));
 
     let before = ALLOCATIONS.load(SeqCst);

@@ -1,5 +1,6 @@
 //! `carom proxy`: serve redirects.
 
+mod clicks;
 mod front;
 mod lifecycle;
 
@@ -87,6 +88,8 @@ pub(crate) struct Args {
     origin: OriginArgs,
     #[command(flatten)]
     front: front::FrontArgs,
+    #[command(flatten)]
+    clicks: clicks::ClickArgs,
 }
 
 #[derive(clap::Args)]
@@ -152,10 +155,12 @@ impl Args {
             !self.admin_tls || certificates.is_some(),
             "--admin-tls needs --cert and --key"
         );
+        let front = self.front.load(self.check)?;
         Ok(Config {
+            clicks: self.clicks.load(self.token.as_deref(), &trust, &front)?,
             listen: self.listen,
             listen_tls: self.listen_tls,
-            front: self.front.load(self.check)?,
+            front,
             admin: self.admin,
             certificates,
             admin_tls: self.admin_tls,

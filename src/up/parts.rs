@@ -57,6 +57,10 @@ pub(super) fn origin(fleet: &Fleet, database_url: String, args: &Args) -> Part {
         command.env("CAROM_DATABASE_URL", &database_url);
         // The parts speak plain HTTP among themselves. These are for the proxy's visitors.
         command.env_remove("CAROM_CERT").env_remove("CAROM_KEY");
+        // Unless it names NATS, the variable is for the proxy alone.
+        if !env::var("CAROM_CLICKS").is_ok_and(|it| carom_net::nats::Address::is_meant(&it)) {
+            command.env_remove("CAROM_CLICKS");
+        }
         if let Some((file, flags)) = seed.take() {
             command.env("CAROM_LINKS", file).args(flags);
             // The file may be `-`. A terminal would stop a child that reads from it.
@@ -74,9 +78,12 @@ pub(super) fn proxy(fleet: &Fleet, state: &Path) -> Part {
         "--drain=0s".to_owned(),
         format!("--origin={}", fleet.api.url()),
     ];
-    let state = state.to_owned();
+    let (state, origin) = (state.to_owned(), fleet.api.url());
     server("the proxy", "proxy", fleet, flags, move |command| {
         command.arg("--state").arg(&state);
+        if env::var_os("CAROM_CLICKS").is_none() {
+            command.arg(format!("--clicks={origin}"));
+        }
         if env::var_os("CAROM_TRIM_PUNCTUATION").is_none() {
             command.arg("--trim-punctuation");
         }

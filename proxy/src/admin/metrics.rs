@@ -38,6 +38,7 @@ impl Collector for Scrape {
         self.connections(page)?;
         self.tls(page)?;
         self.table(page)?;
+        self.clicks(page)?;
         self.origin(page)
     }
 }
@@ -159,6 +160,44 @@ impl Scrape {
             root.complete.into(),
         )?;
         page.gauge("table_seq", "The seq of the table's position.", seq)
+    }
+
+    fn clicks(&self, page: &mut Page<'_>) -> fmt::Result {
+        let Some(backlog) = &self.0.clicks else {
+            return Ok(());
+        };
+        let tally = &backlog.tally;
+        page.counter(
+            "clicks",
+            "Redirects, other than to HEAD.",
+            self.sum(|each| &each.clicks),
+        )?;
+        let help = "Clicks that their receiver has taken.";
+        page.counter("clicks_delivered", help, tally.delivered.load(Relaxed))?;
+        let help = "Clicks that will never be counted.";
+        let mut drops = page.family("clicks_dropped", help, MetricType::Counter)?;
+        for (reason, count) in [
+            ("buffers_full", self.sum(|each| &each.unbuffered_clicks)),
+            ("backlog_full", tally.overflowed.load(Relaxed)),
+            ("refused", tally.refused.load(Relaxed)),
+        ] {
+            count_in(&mut drops, &[("reason", reason)], count)?;
+        }
+        let help = "Tries to deliver a batch that failed, and are made again.";
+        page.counter("click_failures", help, tally.failures.load(Relaxed))?;
+        let help = "Clicks in batches that are not yet taken.";
+        page.gauge("clicks_waiting", help, tally.waiting.load(Relaxed))?;
+        let help = "The memory that those batches take.";
+        page.gauge(
+            "click_backlog_bytes",
+            help,
+            tally.waiting_bytes.load(Relaxed),
+        )?;
+        page.gauge(
+            "click_backlog_max_bytes",
+            "The cap on that memory.",
+            backlog.bytes_max,
+        )
     }
 
     fn origin(&self, page: &mut Page<'_>) -> fmt::Result {

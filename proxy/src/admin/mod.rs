@@ -21,6 +21,7 @@ use subtle::ConstantTimeEq;
 use tokio::sync::Mutex;
 
 use self::problem::Problem;
+use crate::clicks::Backlog;
 use crate::counters::Counters;
 use crate::front::Reception;
 use crate::memory::Budget;
@@ -33,6 +34,7 @@ pub(crate) struct Admin {
     pub(crate) published: Arc<Published>,
     pub(crate) writer: Writer,
     pub(crate) asker: Option<Arc<Asker>>,
+    pub(crate) clicks: Option<Arc<Backlog>>,
     pub(crate) counters: Vec<Arc<Counters>>,
     /// Not set by a stop after a handover, since the successor is ready at the same address.
     pub(crate) draining: Arc<AtomicBool>,

@@ -65,7 +65,7 @@ struct Line<'a> {
 impl AccessLog {
     /// Appends to `path`, or writes to standard output if that is `-`.
     pub fn open(path: &Path) -> io::Result<Arc<Self>> {
-        let file = open(path)?;
+        let file = open_log(path)?;
         let log = Arc::new(Self {
             path: path.into(),
             lines: SegQueue::new(),
@@ -81,7 +81,7 @@ impl AccessLog {
     /// Whether [`Self::open`] would be allowed. It creates no file, which the wrong user might then own.
     pub fn check(path: &Path) -> io::Result<()> {
         if path == Path::new("-") || path.exists() {
-            return open(path).map(drop);
+            return open_log(path).map(drop);
         }
         let folder = std::path::absolute(path)?.with_file_name("");
         Ok(access(&folder, AccessFlags::W_OK)?)
@@ -121,7 +121,7 @@ impl AccessLog {
         let (mut batch, mut failing) = (Vec::new(), false);
         loop {
             if self.reopen.swap(false, SeqCst) {
-                match open(&self.path) {
+                match open_log(&self.path) {
                     Ok(new) => {
                         file = new;
                         tracing::info!("reopened the access log");
@@ -202,7 +202,8 @@ fn shortened(text: &[u8]) -> Cow<'_, str> {
     String::from_utf8_lossy(&text[..text.len().min(TEXT_MAX)])
 }
 
-fn open(path: &Path) -> io::Result<File> {
+/// Opens `path` to append to it, or standard output if that is `-`.
+pub(crate) fn open_log(path: &Path) -> io::Result<File> {
     if path == Path::new("-") {
         return Ok(io::stdout().as_fd().try_clone_to_owned()?.into());
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use carom_net::Certificates;
 
 pub use self::access_log::AccessLog;
-pub(crate) use self::access_log::Visit;
+pub(crate) use self::access_log::{Visit, open_log};
 pub use self::balancers::Balancers;
 pub(crate) use self::balancers::{Preamble, read_preamble};
 pub use self::limits::Limits;

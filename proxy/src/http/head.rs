@@ -15,6 +15,9 @@ const FIELDS_MAX: usize = 128;
 const REQUEST_LINE_MAX: usize = URL_MAX + 64;
 const _: () = assert!(REQUEST_LINE_MAX < HEAD_MAX);
 
+/// Where a parsed head keeps its fields.
+type FieldRoom<'a> = [MaybeUninit<httparse::Header<'a>>; FIELDS_MAX];
+
 pub(crate) enum Parsed<'a> {
     Head(Head<'a>),
     Partial,
@@ -28,6 +31,7 @@ pub(crate) struct Head<'a> {
     pub(crate) path: &'a [u8],
     pub(crate) query: &'a [u8],
     pub(crate) after: After,
+    fields: &'a [httparse::Header<'a>],
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,7 +53,15 @@ pub(crate) enum After {
     Linger,
 }
 
-impl Head<'_> {
+impl<'a> Head<'a> {
+    /// The values of one field, in order.
+    #[inline]
+    pub(crate) fn field(&self, name: &str) -> impl DoubleEndedIterator<Item = &'a [u8]> {
+        (self.fields.iter())
+            .filter(move |field| field.name.eq_ignore_ascii_case(name))
+            .map(|field| field.value)
+    }
+
     /// A client that did not ask for the close may have sent its next request already.
     #[inline]
     pub(crate) fn closing_if(&mut self, closing: bool) -> &Self {
@@ -71,13 +83,17 @@ impl Method {
     }
 }
 
+#[inline(always)]
+pub(crate) fn field_room<'a>() -> FieldRoom<'a> {
+    [const { MaybeUninit::uninit() }; FIELDS_MAX]
+}
+
 #[inline]
-pub(crate) fn parse(input: &[u8]) -> Parsed<'_> {
-    let mut fields = [const { MaybeUninit::uninit() }; FIELDS_MAX];
+pub(crate) fn parse<'a>(input: &'a [u8], room: &'a mut FieldRoom<'a>) -> Parsed<'a> {
     let mut request = httparse::Request::new(&mut []);
-    match request.parse_with_uninit_headers(&input[..input.len().min(HEAD_MAX)], &mut fields) {
+    match request.parse_with_uninit_headers(&input[..input.len().min(HEAD_MAX)], room) {
         Ok(httparse::Status::Complete(length)) => {
-            read(&request, length).map_or_else(Parsed::Refused, Parsed::Head)
+            read(request, length).map_or_else(Parsed::Refused, Parsed::Head)
         }
         Ok(httparse::Status::Partial)
             if request.version.is_none() && input.len() > REQUEST_LINE_MAX =>
@@ -93,7 +109,7 @@ pub(crate) fn parse(input: &[u8]) -> Parsed<'_> {
 }
 
 #[inline]
-fn read<'a>(request: &httparse::Request<'_, 'a>, length: usize) -> Result<Head<'a>, Failure> {
+fn read<'a>(request: httparse::Request<'a, 'a>, length: usize) -> Result<Head<'a>, Failure> {
     let url = request.path.unwrap_or_default().as_bytes();
     if url.len() > URL_MAX {
         return Err(Failure::UrlTooLong);
@@ -140,6 +156,7 @@ fn read<'a>(request: &httparse::Request<'_, 'a>, length: usize) -> Result<Head<'
         path,
         query,
         after,
+        fields: request.headers,
     })
 }
 

@@ -3,5 +3,5 @@
 mod head;
 mod render;
 
-pub(crate) use head::{After, HEAD_MAX, Head, Method, Parsed, field_values, parse};
+pub(crate) use head::{After, HEAD_MAX, Head, Method, Parsed, field_room, field_values, parse};
 pub(crate) use render::{Failure, Page, Renderer};

@@ -37,6 +37,7 @@ pub(crate) use self::pinning::fills_the_cpus;
 pub(crate) use self::runtime::Driver;
 use self::runtime::Runtime;
 use self::spares::Spares;
+use crate::clicks::Recorder;
 use crate::clock::Moment;
 use crate::counters::Counters;
 use crate::front::Reception;
@@ -56,6 +57,7 @@ pub(crate) struct Plan {
     pub(crate) published: Arc<Published>,
     pub(crate) asker: Option<Arc<Asker>>,
     pub(crate) counters: Arc<Counters>,
+    pub(crate) clicks: Option<Recorder>,
 }
 
 /// What a worker's tasks share. No borrow is held across an await.
@@ -111,6 +113,7 @@ async fn run(
             plan.counters.clone(),
             plan.hot_links,
             &plan.reception.front,
+            plan.clicks,
         )),
         asker: plan.asker,
         waiting: Waiting::default(),
@@ -142,6 +145,7 @@ async fn run(
         rung?;
         mailbox.collect(&worker.waiting);
         worker.responder.borrow_mut().refresh();
+        worker.responder.borrow_mut().tend_clicks();
         let phase = plan.phase.load();
         worker.responder.borrow_mut().closing = phase != Phase::Serving;
         if phase == Phase::Stopping {

@@ -95,6 +95,7 @@ fn add_link_file(args: &Args, beginning: &mut Beginning) -> anyhow::Result<()> {
 async fn reload_on_hangup(mut hangups: Signal, args: &Args, proxy: &Proxy) -> Infallible {
     loop {
         hangups.recv().await;
+        proxy.reload_clicks().await;
         if let Some(path) = &args.links
             && let Err(error) = reload(&args.link_file, path, proxy).await
         {

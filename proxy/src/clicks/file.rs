@@ -1,0 +1,72 @@
+//! Appends clicks to a file, on a thread of its own, since a disk or a pipe may stall.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+use super::backlog::{Backlog, Batches};
+use crate::front::open_log;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+pub(super) struct Writer {
+    pub(super) path: PathBuf,
+    pub(super) file: File,
+    pub(super) reopen: Arc<AtomicBool>,
+    pub(super) backlog: Arc<Backlog>,
+}
+
+impl Writer {
+    pub(super) fn run(mut self, mut batches: Batches) {
+        loop {
+            self.reopen_if_asked();
+            match batches.try_recv() {
+                Ok(batch) => {
+                    self.write(&batch.bytes);
+                    self.backlog.delivered(&batch);
+                }
+                Err(_) => std::thread::sleep(POLL_INTERVAL),
+            }
+        }
+    }
+
+    /// After a failure it goes on where it stopped, so that no line is written twice.
+    fn write(&mut self, lines: &[u8]) {
+        let (mut written, mut tries) = (0, 0);
+        while written < lines.len() {
+            let error: io::Error = match self.file.write(&lines[written..]) {
+                Ok(0) => ErrorKind::WriteZero.into(),
+                Ok(count) => {
+                    written += count;
+                    continue;
+                }
+                Err(error) => error,
+            };
+            let cause = format!("{}: {error}", self.path.display());
+            std::thread::sleep(self.backlog.failed(tries, cause));
+            tries = tries.saturating_add(1);
+            if self.reopen_if_asked() {
+                // The start of a cut line stays behind in the old file.
+                written = memchr::memrchr(b'\n', &lines[..written]).map_or(0, |end| end + 1);
+            }
+        }
+    }
+
+    /// Whether the path now leads to a file that has nothing in it yet.
+    fn reopen_if_asked(&mut self) -> bool {
+        if !self.reopen.swap(false, SeqCst) {
+            return false;
+        }
+        match open_log(&self.path) {
+            Ok(file) => {
+                self.file = file;
+                tracing::info!("reopened the file of clicks");
+            }
+            Err(error) => tracing::warn!("the old file of clicks stays open: {error}"),
+        }
+        self.file.metadata().is_ok_and(|file| file.len() == 0)
+    }
+}

@@ -1,0 +1,162 @@
+//! Clicks, from a worker to their receiver.
+//!
+//! A worker copies a few bytes into a buffer of its own. The clicks thread hashes, locates and encodes
+//! them. The control thread sends each batch until it is taken. Each step has a bound, past which clicks
+//! are dropped and counted, so no step ever waits for a later one.
+
+mod backlog;
+mod batcher;
+mod countries;
+mod file;
+mod gatherer;
+mod lane;
+mod record;
+mod recorder;
+mod shipper;
+mod visitors;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::time::Duration;
+
+use carom_net::{Trust, nats};
+use reqwest::header::HeaderName;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+pub(crate) use self::backlog::Backlog;
+use self::batcher::Form;
+pub use self::batcher::{ClickBatch, ClickBatcher};
+pub use self::countries::{Countries, CountriesError};
+use self::gatherer::Gatherer;
+use self::lane::Lane;
+pub use self::record::{ClickedLink, RawClick};
+pub(crate) use self::recorder::Recorder;
+use self::shipper::Receiver;
+pub use self::visitors::VisitorKey;
+use crate::counters::Counters;
+use crate::front::{Balancers, open_log};
+use crate::memory::ClickBudget;
+use crate::threads::spawn_vital;
+use crate::{Config, Error};
+
+const FLUSH_CHECK_INTERVAL: Duration = Duration::from_millis(5);
+
+#[derive(Clone)]
+pub struct ClicksConfig {
+    pub destination: ClickDestination,
+    pub trust: Trust,
+    pub visitor_key: VisitorKey,
+    pub countries: Option<Arc<Countries>>,
+    /// Believed only from a trusted balancer.
+    pub country_header: Option<HeaderName>,
+    /// For the batches that the receiver has not yet taken.
+    pub backlog_bytes: u64,
+    /// How long a stop waits for the receiver.
+    pub flush_timeout: Duration,
+}
+
+#[derive(Clone)]
+pub enum ClickDestination {
+    Origin(reqwest::Url),
+    Nats(nats::Address),
+    /// `-` is standard output.
+    File(PathBuf),
+}
+
+pub(crate) struct Clicks {
+    config: ClicksConfig,
+    balancers: Balancers,
+    lanes: Vec<Arc<Lane>>,
+    pub(crate) backlog: Arc<Backlog>,
+    reopen: Arc<AtomicBool>,
+}
+
+impl Clicks {
+    /// `None` if clicks are off.
+    pub(crate) fn start(
+        proxy: &Config,
+        budget: ClickBudget,
+        tasks: &mut JoinSet<()>,
+    ) -> Result<Option<Self>, Error> {
+        let Some(config) = proxy.clicks.clone() else {
+            return Ok(None);
+        };
+        let (backlog, batches) = Backlog::new(budget.backlog);
+        let reopen = Arc::<AtomicBool>::default();
+        let form = if let ClickDestination::File(path) = &config.destination {
+            let unusable = |source| Error::ClickFile {
+                path: path.clone(),
+                source,
+            };
+            let writer = file::Writer {
+                file: open_log(path).map_err(unusable)?,
+                path: path.clone(),
+                reopen: reopen.clone(),
+                backlog: backlog.clone(),
+            };
+            spawn("carom-click-log", move || writer.run(batches))?;
+            Form::Lines
+        } else {
+            let receiver = Receiver::new(&config, proxy.token.clone())?;
+            tasks.spawn(shipper::run(receiver, batches, backlog.clone()));
+            Form::Batch
+        };
+        let lanes: Vec<_> = (0..proxy.workers.get())
+            .map(|_| Arc::new(Lane::new(budget.each_worker)))
+            .collect();
+        let batcher = ClickBatcher::of_form(form, config.visitor_key, config.countries.clone());
+        let gatherer = Gatherer::new(lanes.clone(), batcher, backlog.clone());
+        spawn("carom-clicks", move || gatherer.run())?;
+        Ok(Some(Self {
+            balancers: proxy.front.balancers.clone(),
+            config,
+            lanes,
+            backlog,
+            reopen,
+        }))
+    }
+
+    pub(crate) fn recorder(&self, worker: usize, counters: Arc<Counters>) -> Recorder {
+        Recorder::new(
+            self.lanes[worker].clone(),
+            self.balancers.clone(),
+            self.config.country_header.clone(),
+            counters,
+        )
+    }
+
+    /// Opens the file of clicks again, and reads the countries again.
+    pub(crate) async fn reload(&self) {
+        self.reopen.store(true, SeqCst);
+        if let Some(countries) = self.config.countries.clone() {
+            let reload = tokio::task::spawn_blocking(move || match countries.reload() {
+                Ok(()) => tracing::info!("reloaded the countries"),
+                Err(error) => tracing::warn!("the old countries stay: {error}"),
+            });
+            _ = reload.await;
+        }
+    }
+
+    /// Waits until the receiver has every click so far. The proxy must answer nothing more.
+    pub(crate) async fn flush(&self, ring_workers: impl FnOnce()) {
+        self.lanes.iter().for_each(|lane| lane.call_last());
+        ring_workers();
+        let settled = async {
+            while !self.backlog.is_settled() {
+                sleep(FLUSH_CHECK_INTERVAL).await;
+            }
+        };
+        if timeout(self.config.flush_timeout, settled).await.is_err() {
+            tracing::warn!(
+                "stopping with {} clicks that were not delivered within --clicks-flush-timeout",
+                self.backlog.clicks()
+            );
+        }
+    }
+}
+
+fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<(), Error> {
+    spawn_vital(name.into(), work).map_err(Error::Thread)
+}
