@@ -28,6 +28,8 @@ pub enum Error {
     TooManyKeys(i64),
     #[error("the counter has given out every code of {0} characters; raise --code-length")]
     CodesUsedUp(usize),
+    #[error("cannot read the stored clicks: {0}")]
+    StoredClicks(String),
     #[error("{0}")]
     Setting(String),
     #[error("the object store {0}")]

@@ -6,6 +6,8 @@ mod abuse;
 mod accounts;
 mod api;
 mod audit;
+mod bots;
+mod clicks;
 mod codes;
 mod connect;
 mod db;

@@ -131,6 +131,8 @@ pub(crate) async fn page(State(origin): State<Arc<Origin>>) -> Response {
     for (name, pool) in [
         ("main", &origin.database.main),
         ("lookups", &origin.database.lookups),
+        ("clicks", &origin.clicks.intake),
+        ("rollups", &origin.clicks.folding),
     ] {
         in_use
             .get_or_create(&[("pool", name.into())])
@@ -146,6 +148,8 @@ pub(crate) async fn page(State(origin): State<Arc<Origin>>) -> Response {
                 .set(expiry.cast_signed());
         }
     }
+
+    origin.clicks.metrics.add_to(&mut registry);
 
     let mut reading = reading.lock().await;
     reading.take_if(|(at, _)| at.elapsed() > READING_LIFETIME);

@@ -14,6 +14,7 @@ pub(crate) type Routes = OpenApiRouter<Arc<Origin>>;
 pub(crate) fn described_routes() -> Router<Arc<Origin>> {
     let (routes, description) = Routes::new()
         .merge(api::routes())
+        .merge(crate::clicks::routes())
         .merge(import::routes())
         .merge(accounts::routes())
         .merge(takedowns::routes())

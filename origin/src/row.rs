@@ -122,7 +122,7 @@ fn is_spelled_as(key: &Key, row: &Row) -> bool {
     canonical
 }
 
-fn key_fields(row: &Row) -> Fields<'_> {
+pub(crate) fn key_fields(row: &Row) -> Fields<'_> {
     let path = row.get::<_, &str>(1);
     let pattern = path.strip_prefix(PATTERN_MARK);
     Fields {

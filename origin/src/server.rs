@@ -12,6 +12,7 @@ use carom_net::Server;
 use tokio::sync::Semaphore;
 
 use crate::abuse::RateLimits;
+use crate::clicks::{self, Clicks};
 use crate::codes::Codes;
 use crate::domains::Domains;
 use crate::metrics::{self, Metrics};
@@ -32,6 +33,7 @@ pub(crate) struct Origin {
     pub(crate) database: Database,
     pub(crate) settings: Settings,
     pub(crate) domains: Domains,
+    pub(crate) clicks: Clicks,
     pub(crate) codes: Codes,
     pub(crate) creations: api::Queue,
     pub(crate) rates: RateLimits,
@@ -64,6 +66,7 @@ pub async fn serve(
             pages_address,
         )
         .await?,
+        clicks: Clicks::new(&database),
         codes: Codes::new(&settings.codes, &secret),
         creations: api::Queue::new(),
         rates: RateLimits::new(settings.account_rate, settings.address_rate),
@@ -104,6 +107,7 @@ pub async fn serve(
         () = origin.creations.run(&origin.database) => {}
         () = origin.settings.replicas.watch(&origin.database) => {}
         () = abuse::watch_blocklists(&origin) => {}
+        () = clicks::run(&origin) => {}
         () = upkeep::run(&origin) => {}
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::net::TcpListener;
 use std::sync::Arc;
 use std::time::Duration;
 
-use carom_net::{Certificates, Network};
+use carom_net::{Certificates, Network, Trust, nats};
 
 use crate::{BaseUrl, Blocklist, CodeSettings, Jwt, Rate, Replicas, TargetRules};
 
@@ -25,6 +25,8 @@ pub struct Settings {
     /// Their `X-Forwarded-For` is believed.
     pub trusted_proxies: Vec<Network>,
     pub replicas: Replicas,
+    /// Where to take clicks from, besides the feed's route.
+    pub clicks: Option<(nats::Address, Trust)>,
     pub codes: CodeSettings,
     pub jwt: Option<Jwt>,
     pub targets: TargetRules,

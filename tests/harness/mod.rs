@@ -22,6 +22,7 @@ mod cluster;
 
 mod address;
 mod browser;
+pub(crate) mod clicks;
 mod client;
 mod command;
 mod connection;

@@ -12,7 +12,7 @@ mod view;
 
 use utoipa_axum::routes;
 
-pub(crate) use self::named::{Qualifiers, key_of};
+pub(crate) use self::named::{Code, Named, Qualifiers, key_of, missing};
 pub(crate) use self::queue::Queue;
 use crate::openapi::Routes;
 

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
-use carom_net::Network;
+use carom_net::{Network, nats};
 use carom_origin::{BaseUrl, Batches, Blocklist, Database, Listeners, Replicas, Settings};
 use clap::builder::NonEmptyStringValueParser;
 use tokio::net::TcpListener;
@@ -72,6 +72,9 @@ pub(crate) struct Args {
         value_delimiter = ','
     )]
     trusted_proxy: Vec<Network>,
+    /// Also take clicks from NATS JetStream, as nats://host:4222 or tls://host:4222
+    #[arg(long, env = "CAROM_CLICKS", hide_env_values = true, value_name = "URL")]
+    clicks: Option<String>,
     /// Before listening, insert those links of this file that the database has never had
     #[arg(long, env = "CAROM_LINKS", value_name = "FILE")]
     links: Option<PathBuf>,
@@ -95,6 +98,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let (certificates, trust) = (args.certs.load()?, args.ca.load()?);
+    let nats = args.clicks.as_deref().and_then(nats_address);
     let seed = (args.links.as_deref())
         .map(|path| {
             let mut batches = Batches::new()?;
@@ -113,6 +117,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             certificates,
             trusted_proxies: args.trusted_proxy,
             replicas: Replicas::new(&args.replica_url, &trust)?,
+            clicks: nats.map(|address| (address, trust.clone())),
             codes: args.codes.settings(),
             jwt: args.jwt.load(&trust)?,
             targets: args.abuse.target_rules()?,
@@ -145,4 +150,14 @@ async fn bind(flag: &str, address: SocketAddr) -> anyhow::Result<std::net::TcpLi
         .await
         .and_then(TcpListener::into_std);
     listener.with_context(|| format!("cannot listen on {address}; choose another {flag}"))
+}
+
+/// Not a parser of clap's, whose errors would show the password.
+fn nats_address(text: &str) -> Option<nats::Address> {
+    (!text.eq_ignore_ascii_case("off")).then(|| {
+        text.parse().unwrap_or_else(|cause| {
+            let message = format!("invalid value for --clicks: {cause}\n");
+            clap::Error::raw(clap::error::ErrorKind::InvalidValue, message).exit()
+        })
+    })
 }

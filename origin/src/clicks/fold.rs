@@ -1,0 +1,148 @@
+//! Moves clicks from the inbox into hourly rollups, and old rollups into coarser ones.
+//!
+//! Every origin goes round the shards, and passes over one that another is at. The more clicks come, the
+//! longer a round takes and the more of them share a write.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use deadpool_postgres::{Object, Transaction};
+use tokio::task::block_in_place;
+use tokio::time::sleep;
+use tokio_postgres::Row;
+
+use super::SHARDS;
+use super::inbox::{self, Entry};
+use super::metrics::Metrics;
+use super::periods::{HOUR, TIERS, Tier};
+use super::rollups::{self, Addition};
+use super::summary::Summary;
+use crate::Error;
+use crate::db::{in_time, rows_in};
+use crate::server::Origin;
+
+const REST: Duration = Duration::from_millis(250);
+/// For each shard, tier and round.
+const COARSENED_ROWS_MAX: i64 = 250;
+
+/// Never returns. Logs only the first of a run of failures.
+pub(super) async fn run(origin: Arc<Origin>) {
+    let mut failing = false;
+    loop {
+        sleep(REST).await;
+        match round(&origin).await {
+            Err(error) if !std::mem::replace(&mut failing, true) => {
+                tracing::warn!("cannot add clicks to the statistics: {error}")
+            }
+            result => failing = result.is_err(),
+        }
+    }
+}
+
+async fn round(origin: &Origin) -> Result<(), Error> {
+    let (connections, metrics) = (&origin.clicks.folding, &origin.clicks.metrics);
+    let sql = "
+        SELECT s AS shard,
+            (SELECT extract(epoch FROM now() - received_at)::float8 FROM click_inbox WHERE shard = s ORDER BY id LIMIT 1) AS waited,
+            ARRAY(
+                SELECT t.span FROM unnest($2::bigint[], $3::bigint[]) t (span, lifetime)
+                WHERE (SELECT starts FROM click_rollups r WHERE (r.shard, r.span) = (s, t.span) ORDER BY starts LIMIT 1)
+                    <= extract(epoch FROM now()) - t.lifetime) AS due
+        FROM generate_series(0, $1 - 1) s";
+    let (spans, lifetimes) = (TIERS.map(|tier| tier.span), TIERS.map(Tier::lifetime));
+    let shards = connections
+        .rows(sql, &[&SHARDS, &&spans[..], &&lifetimes[..]])
+        .await?;
+    let waited = |row: &Row| row.get::<_, Option<f64>>("waited");
+    (metrics.backlog_seconds).set(shards.iter().filter_map(waited).fold(0.0, f64::max));
+    let mut outcome = Ok(());
+    for row in &shards {
+        let due: Vec<i64> = row.get("due");
+        if waited(row).is_some() || !due.is_empty() {
+            let mut client = connections.get().await?;
+            let result = tend(&mut client, row.get("shard"), &due, metrics).await;
+            if matches!(result, Err(Error::Timeout)) {
+                drop(Object::take(client));
+            }
+            // One shard's trouble does not hold up the others.
+            outcome = outcome.and(result);
+        }
+    }
+    outcome
+}
+
+async fn tend(
+    client: &mut Object,
+    shard: i32,
+    due: &[i64],
+    metrics: &Metrics,
+) -> Result<(), Error> {
+    let transaction = in_time(client.transaction()).await?;
+    // A commit that a crash undoes puts its clicks back in the inbox, so it need not wait for the disk.
+    let sql = "SELECT pg_try_advisory_xact_lock(1667330671, 100 + $1), set_config('synchronous_commit', 'off', true)";
+    if !rows_in(&transaction, sql, &[&shard]).await?[0].get::<_, bool>(0) {
+        return Ok(());
+    }
+    let rows = inbox::take(&transaction, shard).await?;
+    let additions = block_in_place(|| inbox::entries(&rows).map(by_link_and_hour))?;
+    let left_out = rollups::add(&transaction, shard, HOUR, &additions).await?;
+    for tier in TIERS.into_iter().filter(|tier| due.contains(&tier.span)) {
+        coarsen(&transaction, shard, tier).await?;
+    }
+    in_time(transaction.commit()).await?;
+    let taken: i64 = additions.iter().map(|it| it.clicks + it.bot_clicks).sum();
+    metrics.folded.inc_by((taken - left_out).cast_unsigned());
+    metrics.unknown_link.inc_by(left_out.cast_unsigned());
+    Ok(())
+}
+
+/// In the order of the rollups' index.
+fn by_link_and_hour(mut entries: Vec<Entry<'_>>) -> Vec<Addition<'_>> {
+    entries.sort_unstable_by_key(|entry| (entry.hour, entry.link));
+    let groups = entries.chunk_by(|a, b| (a.hour, a.link) == (b.hour, b.link));
+    let additions = groups.map(|group| {
+        let (mut summary, mut clicks) = (Summary::new(), 0);
+        for person in group.iter().filter_map(|entry| entry.person.as_ref()) {
+            summary.add(person);
+            clicks += 1;
+        }
+        Addition {
+            starts: group[0].hour,
+            link: group[0].link,
+            clicks,
+            bot_clicks: group.len() as i64 - clicks,
+            summaries: summary.pack(),
+        }
+    });
+    additions.collect()
+}
+
+async fn coarsen(transaction: &Transaction<'_>, shard: i32, tier: Tier) -> Result<(), Error> {
+    let sql = "
+        WITH old AS (
+            DELETE FROM click_rollups WHERE ctid = ANY (ARRAY(
+                SELECT ctid FROM click_rollups
+                WHERE (shard, span) = ($1, $2) AND starts <= floor(extract(epoch FROM now()))::bigint - $3 ORDER BY starts LIMIT $4))
+            RETURNING *)
+        SELECT starts / $5 * $5, path, host, if_query, sum(clicks)::bigint, sum(bot_clicks)::bigint, string_agg(summary || recent, '')
+        FROM old GROUP BY 1, 2, 3, 4";
+    let (lifetime, span) = (tier.lifetime(), tier.next_span());
+    let rows = rows_in(
+        transaction,
+        sql,
+        &[&shard, &tier.span, &lifetime, &COARSENED_ROWS_MAX, &span],
+    )
+    .await?;
+    let additions: Vec<_> = (rows.iter())
+        .map(|row| Addition {
+            starts: row.get(0),
+            link: [row.get(1), row.get(2), row.get(3)],
+            clicks: row.get(4),
+            bot_clicks: row.get(5),
+            summaries: row.get(6),
+        })
+        .collect();
+    rollups::add(transaction, shard, span, &additions)
+        .await
+        .map(drop)
+}

@@ -1,0 +1,148 @@
+//! Takes in a batch once, however often and wherever it arrives.
+//!
+//! A batch's id is kept until all its clicks are too old to count, so a repeat is harmless at any time.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use carom_link::wire::clicks::{self, BYTES_MAX, Batch};
+use deadpool_postgres::Object;
+use tokio::task::block_in_place;
+use tokio::time::timeout;
+
+use super::inbox;
+use super::periods::DAY;
+use crate::Error;
+use crate::bots::is_bot;
+use crate::db::{in_time, rows_in};
+use crate::extract::body_bytes;
+use crate::problem::Problem;
+use crate::server::Origin;
+
+/// In seconds, by the database's clock. An older click is dropped.
+pub(crate) const AGE_MAX: i64 = 7 * DAY;
+/// A click from a clock that is this far ahead counts as made now. One from further ahead is dropped.
+const LEAD_MAX: i64 = DAY;
+/// With a day to spare, for a database clock that is set back.
+const ID_LIFETIME: i64 = LEAD_MAX + AGE_MAX + DAY;
+const IDS_FORGOTTEN_AT_ONCE: i64 = 10_000;
+/// Past this, batches wait with their senders, so that the inbox cannot grow without end.
+const BACKLOG_SECONDS_MAX: f64 = 30.0;
+const TURN_DEADLINE: Duration = Duration::from_secs(2);
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Refusal {
+    /// It can never be counted.
+    #[error(transparent)]
+    Invalid(clicks::Error),
+    /// An upgraded origin can count it.
+    #[error(transparent)]
+    Newer(clicks::Error),
+    #[error("the statistics are over {BACKLOG_SECONDS_MAX} seconds behind; try again")]
+    Behind,
+    #[error(transparent)]
+    Storage(#[from] Error),
+}
+
+/// `POST /v1/feed/clicks`
+pub(crate) async fn post(
+    State(origin): State<Arc<Origin>>,
+    request: Request,
+) -> Result<StatusCode, Problem> {
+    let metrics = &origin.clicks.metrics;
+    let Ok(_turn) = timeout(TURN_DEADLINE, origin.clicks.turns.acquire()).await else {
+        metrics.deferred_batches.inc();
+        return Err(Problem::unavailable(
+            "too many batches are under way; try again",
+        ));
+    };
+    let bytes = body_bytes(request, BYTES_MAX).await.map_err(|problem| {
+        if problem.status == StatusCode::PAYLOAD_TOO_LARGE {
+            metrics.invalid_batches.inc();
+            return problem;
+        }
+        // The batch may be sound, and a 4xx would make its sender drop it.
+        metrics.deferred_batches.inc();
+        Problem::unavailable(problem.detail)
+    })?;
+    match receive(&origin, &bytes).await {
+        Ok(()) => Ok(StatusCode::NO_CONTENT),
+        Err(Refusal::Invalid(cause)) => Err(Problem::bad_request(cause)),
+        Err(Refusal::Storage(cause)) => Err(cause.into()),
+        Err(refusal) => Err(Problem::unavailable(refusal)),
+    }
+}
+
+/// Succeeds once the batch is committed, now or earlier.
+pub(crate) async fn receive(origin: &Origin, bytes: &[u8]) -> Result<(), Refusal> {
+    let metrics = &origin.clicks.metrics;
+    let result = admit(origin, bytes).await;
+    let outcome = match &result {
+        Ok(true) => &metrics.counted_batches,
+        Ok(false) => &metrics.repeated_batches,
+        Err(Refusal::Invalid(_)) => &metrics.invalid_batches,
+        Err(_) => &metrics.deferred_batches,
+    };
+    outcome.inc();
+    result.map(drop)
+}
+
+async fn admit(origin: &Origin, bytes: &[u8]) -> Result<bool, Refusal> {
+    if origin.clicks.metrics.backlog_seconds.get() > BACKLOG_SECONDS_MAX {
+        return Err(Refusal::Behind);
+    }
+    let batch = block_in_place(|| Batch::parse(bytes)).map_err(|error| match error {
+        clicks::Error::Newer(_) => Refusal::Newer(error),
+        _ => Refusal::Invalid(error),
+    })?;
+    let mut client = origin.clicks.intake.get().await?;
+    let result = count(origin, &mut client, batch).await;
+    if matches!(result, Err(Error::Timeout)) {
+        drop(Object::take(client));
+    }
+    Ok(result?)
+}
+
+/// Whether the batch was new. A repeat that is under way elsewhere waits at the id until that one has ended.
+async fn count(origin: &Origin, client: &mut Object, mut batch: Batch<'_>) -> Result<bool, Error> {
+    let transaction = in_time(client.transaction()).await?;
+    let sql = "
+        INSERT INTO click_batches (id) VALUES ($1) ON CONFLICT DO NOTHING
+        RETURNING (extract(epoch FROM received_at) * 1000)::bigint";
+    let Some(recorded) = rows_in(&transaction, sql, &[&batch.id]).await?.pop() else {
+        return Ok(false);
+    };
+    let (too_old, in_the_future) = keep_timely(&mut batch, recorded.get(0));
+    let are_bots: Vec<bool> =
+        block_in_place(|| (batch.agents.iter().map(|agent| is_bot(agent.as_bytes()))).collect());
+    inbox::put(&transaction, &batch.clicks, &are_bots).await?;
+    in_time(transaction.commit()).await?;
+    origin.clicks.metrics.too_old.inc_by(too_old);
+    origin.clicks.metrics.in_the_future.inc_by(in_the_future);
+    Ok(true)
+}
+
+/// Leaves no click later than `now`, in milliseconds. Returns how many it dropped as too old, and as too new.
+fn keep_timely(batch: &mut Batch<'_>, now: i64) -> (u64, u64) {
+    let (mut too_old, mut in_the_future) = (0, 0);
+    batch.clicks.retain_mut(|click| {
+        let age = now - click.time.cast_signed();
+        let (is_old, is_ahead) = (age > AGE_MAX * 1000, -age > LEAD_MAX * 1000);
+        too_old += u64::from(is_old);
+        in_the_future += u64::from(is_ahead);
+        click.time = click.time.min(now.cast_unsigned());
+        !is_old && !is_ahead
+    });
+    (too_old, in_the_future)
+}
+
+pub(super) async fn forget_old_ids(origin: &Origin) -> Result<(), Error> {
+    let sql = "
+        DELETE FROM click_batches WHERE id = ANY (ARRAY(
+            SELECT id FROM click_batches WHERE received_at < now() - make_interval(secs => $1::bigint)
+            ORDER BY received_at LIMIT $2 FOR UPDATE SKIP LOCKED))";
+    let forgotten = (origin.database.main).rows(sql, &[&ID_LIFETIME, &IDS_FORGOTTEN_AT_ONCE]);
+    forgotten.await.map(drop)
+}
