@@ -11,6 +11,7 @@ mod loader_dns;
 mod loader_file;
 mod loadtest;
 mod own_origin;
+mod pages;
 mod promises;
 mod proxy;
 mod push;

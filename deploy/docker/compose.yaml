@@ -54,7 +54,10 @@ services:
       <<: *token
       CAROM_DATABASE_URL: postgres://carom:${POSTGRES_PASSWORD:?put it in deploy/docker/.env}@postgres/carom
       CAROM_SHORT_URL: ${CAROM_SHORT_URL:-http://127.0.0.1:8080}
-    ports: ["127.0.0.1:8081:8081"]
+      # Passed on only if .env sets it.
+      CAROM_TRUSTED_PROXY:
+      CAROM_PAGES_URL: ${CAROM_PAGES_URL:-http://127.0.0.1:8082}
+    ports: ["127.0.0.1:8081:8081", "${PAGES_ADDRESS:-127.0.0.1:8082}:8082"]
     volumes: [/tmp]
     depends_on:
       postgres:

@@ -53,8 +53,10 @@ spec:
               valueFrom:
                 secretKeyRef: {name: carom, key: database-url}
             - {name: CAROM_SHORT_URL, value: "https://s.example"}
+            - {name: CAROM_PAGES_URL, value: "https://go.s.example"}
           ports:
             - {name: api, containerPort: 8081}
+            - {name: pages, containerPort: 8082}
           resources:
             requests: {cpu: 500m, memory: 256Mi}
             limits: {memory: 1Gi}
@@ -90,6 +92,8 @@ spec:
     app.kubernetes.io/component: origin
   ports:
     - {name: api, port: 8081, targetPort: api}
+    # For an Ingress that holds the certificate of CAROM_PAGES_URL.
+    - {name: pages, port: 8082, targetPort: pages}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -46,6 +46,10 @@ impl BaseUrl {
             .expect("an address makes a URL")
     }
 
+    pub(crate) fn is_tls(&self) -> bool {
+        self.0.scheme() == "https"
+    }
+
     /// A name is ours on every port. One machine's address also serves others, on other ports.
     fn covers(&self, url: &Url) -> bool {
         let is_machine = !matches!(self.0.host(), Some(Host::Domain(name)) if name != "localhost");
@@ -78,8 +82,16 @@ impl Domains {
         })
     }
 
-    /// A URL that the link answers. Under a wildcard host it is the usual one, for want of a name.
+    /// A URL that the link answers.
     pub(crate) fn short_url(&self, link: &Fields<'_>) -> String {
+        let mut url = self.site(link);
+        url.extend(link.path.as_deref().or(link.pattern.as_deref()));
+        url.extend(link.if_query.as_ref().map(|query| format!("?{query}")));
+        url
+    }
+
+    /// That URL up to its path. Under a wildcard host it is the usual one, for want of a name.
+    pub(crate) fn site(&self, link: &Fields<'_>) -> String {
         let host = link.host.as_deref().filter(|host| !host.starts_with('*'));
         let BaseUrl(base) = host
             .and_then(|host| self.named(host))
@@ -90,8 +102,6 @@ impl Domains {
             host.or(base.host_str()).unwrap_or_default()
         );
         url.extend(base.port().map(|port| format!(":{port}")));
-        url.extend(link.path.as_deref().or(link.pattern.as_deref()));
-        url.extend(link.if_query.as_ref().map(|query| format!("?{query}")));
         url
     }
 

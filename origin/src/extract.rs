@@ -41,22 +41,8 @@ pub(crate) struct Body<T, const MAX: usize>(pub(crate) T);
 impl<T: DeserializeOwned, S: Send + Sync, const MAX: usize> FromRequest<S> for Body<T, MAX> {
     type Rejection = Problem;
 
-    async fn from_request(mut request: Request, state: &S) -> Result<Self, Problem> {
-        axum::extract::DefaultBodyLimit::max(MAX).apply(&mut request);
-        let bytes = tokio::time::timeout(BODY_DEADLINE, Bytes::from_request(request, state))
-            .await
-            .map_err(|_| {
-                Problem::new(
-                    StatusCode::REQUEST_TIMEOUT,
-                    "the body did not arrive in time",
-                )
-            })?
-            .map_err(|rejection| match rejection.status() {
-                status @ StatusCode::PAYLOAD_TOO_LARGE => {
-                    Problem::new(status, format!("the body is over the limit of {MAX} bytes"))
-                }
-                _ => Problem::bad_request(rejection.body_text()),
-            })?;
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        let bytes = body_bytes(request, MAX).await?;
         let unreadable = |error| Problem::bad_request(format!("the body is not JSON: {error}"));
         let mut reader = serde_json::Deserializer::from_slice(&bytes);
         let body = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
@@ -68,6 +54,25 @@ impl<T: DeserializeOwned, S: Send + Sync, const MAX: usize> FromRequest<S> for B
         reader.end().map_err(unreadable)?;
         Ok(Self(body))
     }
+}
+
+pub(crate) async fn body_bytes(mut request: Request, bytes_max: usize) -> Result<Bytes, Problem> {
+    axum::extract::DefaultBodyLimit::max(bytes_max).apply(&mut request);
+    tokio::time::timeout(BODY_DEADLINE, Bytes::from_request(request, &()))
+        .await
+        .map_err(|_| {
+            Problem::new(
+                StatusCode::REQUEST_TIMEOUT,
+                "the body did not arrive in time",
+            )
+        })?
+        .map_err(|rejection| match rejection.status() {
+            status @ StatusCode::PAYLOAD_TOO_LARGE => Problem::new(
+                status,
+                format!("the body is over the limit of {bytes_max} bytes"),
+            ),
+            _ => Problem::bad_request(rejection.body_text()),
+        })
 }
 
 /// The variable part of a route.

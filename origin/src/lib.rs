@@ -6,6 +6,7 @@ mod abuse;
 mod accounts;
 mod api;
 mod audit;
+mod bots;
 mod codes;
 mod connect;
 mod db;

@@ -131,6 +131,7 @@ pub(crate) async fn page(State(origin): State<Arc<Origin>>) -> Response {
     for (name, pool) in [
         ("main", &origin.database.main),
         ("lookups", &origin.database.lookups),
+        ("pages", &origin.pages.connections),
     ] {
         in_use
             .get_or_create(&[("pool", name.into())])

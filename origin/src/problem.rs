@@ -20,7 +20,7 @@ pub(crate) struct Problem {
     /// The cause, for people.
     pub(crate) detail: String,
     #[serde(skip)]
-    retry_after: Option<u64>,
+    pub(crate) retry_after: Option<u64>,
 }
 
 impl Problem {

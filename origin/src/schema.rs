@@ -5,7 +5,7 @@ use refinery::{Migration, Runner};
 
 use crate::Error;
 
-const MIGRATIONS: [(&str, &str); 6] = [
+const MIGRATIONS: [(&str, &str); 7] = [
     ("V1__links", include_str!("../migrations/V1__links.sql")),
     ("V2__feed", include_str!("../migrations/V2__feed.sql")),
     ("V3__acks", include_str!("../migrations/V3__acks.sql")),
@@ -15,6 +15,7 @@ const MIGRATIONS: [(&str, &str); 6] = [
     ),
     ("V5__writes", include_str!("../migrations/V5__writes.sql")),
     ("V6__upkeep", include_str!("../migrations/V6__upkeep.sql")),
+    ("V7__pages", include_str!("../migrations/V7__pages.sql")),
 ];
 
 /// Takes the connection, since closing it is what releases the lock that makes origins take turns.

@@ -153,8 +153,8 @@ impl Jwks {
 }
 
 impl Jwt {
-    /// The token's account and scopes.
-    pub(super) async fn verify(&self, token: &str) -> Result<(String, Vec<Scope>), Problem> {
+    /// The token's account, scopes and expiry.
+    pub(super) async fn verify(&self, token: &str) -> Result<(String, Vec<Scope>, u64), Problem> {
         let refuse = |reason: &str| Problem::unauthorized(format!("the token {reason}"));
         let header = jsonwebtoken::decode_header(token)
             .map_err(|_| refuse("is neither an API key nor a signed JWT"))?;
@@ -194,7 +194,7 @@ impl Jwt {
         Err(refuse("is not signed by a key that this origin trusts"))
     }
 
-    fn read(&self, claims: &Map<String, Value>) -> Option<(String, Vec<Scope>)> {
+    fn read(&self, claims: &Map<String, Value>) -> Option<(String, Vec<Scope>, u64)> {
         let name = claims.get(&self.account_claim)?.as_str()?;
         let listed = ["scope", "scp"]
             .into_iter()
@@ -214,7 +214,9 @@ impl Jwt {
         } else {
             Scope::among(ours)
         };
-        (name != DEFAULT_ACCOUNT && check_name(name).is_ok()).then(|| (name.to_owned(), scopes))
+        let expires_at = claims.get("exp")?.as_f64()? as u64;
+        (name != DEFAULT_ACCOUNT && check_name(name).is_ok())
+            .then(|| (name.to_owned(), scopes, expires_at))
     }
 }
 

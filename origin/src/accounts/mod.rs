@@ -35,6 +35,8 @@ pub(crate) struct Caller {
     scopes: Vec<Scope>,
     /// `None` for a JWT.
     pub(crate) key_id: Option<i64>,
+    /// `None` for a key.
+    pub(crate) expires_at: Option<u64>,
 }
 
 impl Caller {
@@ -52,13 +54,14 @@ impl Caller {
     pub(crate) async fn identify(origin: &Origin, credential: &str) -> Result<Self, Problem> {
         match &origin.settings.jwt {
             Some(jwt) if !credential.starts_with(keys::PREFIX) => {
-                let (name, scopes) = jwt.verify(credential).await?;
+                let (name, scopes, expires_at) = jwt.verify(credential).await?;
                 Ok(Self {
                     account: account_named(&origin.database, &name).await?,
                     actor: format!("{name} (JWT)"),
                     name,
                     scopes,
                     key_id: None,
+                    expires_at: Some(expires_at),
                 })
             }
             _ => Self::with_key(&origin.database, credential).await,
@@ -84,6 +87,7 @@ impl Caller {
             name,
             scopes: Scope::among(row.get::<_, Vec<&str>>("scopes")),
             key_id: Some(id),
+            expires_at: None,
         })
     }
 }

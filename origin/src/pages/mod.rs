@@ -1,11 +1,85 @@
-//! The listener for visitors of guarded links.
+//! The listener for visitors of guarded links. Every visit reads the link's row on the primary, so an
+//! edit, a takedown or a revocation holds here as soon as it is committed.
+
+mod gate;
+mod page;
+mod password;
+mod sign_in;
+mod visit;
 
 use std::sync::Arc;
 
+use aws_lc_rs::hmac;
 use axum::Router;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::middleware::map_response;
+use axum::routing::get;
+use carom_link::{Fields, RequestBuffer};
+use tokio_postgres::Row;
 
+use self::page::Page;
+use self::visit::Visit;
+use crate::db::Connections;
+use crate::problem::Problem;
+use crate::secret::Secret;
 use crate::server::Origin;
+use crate::{Database, row};
+
+/// Of their own, so that a flood of visitors cannot delay a takedown or a lookup.
+const CONNECTIONS: usize = 4;
+
+/// What all visits share.
+pub(crate) struct Pages {
+    pub(crate) connections: Connections,
+    cookie_key: hmac::Key,
+    waiting: password::Waiting,
+}
+
+impl Pages {
+    pub(crate) fn new(database: &Database, secret: &Secret) -> Self {
+        Self {
+            connections: Connections::new(&database.connector, CONNECTIONS),
+            cookie_key: secret.key_for("sign-in cookie"),
+            waiting: password::Waiting::default(),
+        }
+    }
+}
 
 pub(crate) fn routes() -> Router<Arc<Origin>> {
     Router::new()
+        .route("/go/{token}", get(follow).post(follow))
+        .fallback(async || Page::Missing)
+        .method_not_allowed_fallback(async || {
+            let detail = "a link can only be opened";
+            Page::from(Problem::new(StatusCode::METHOD_NOT_ALLOWED, detail))
+        })
+        .layer(map_response(page::protect))
+}
+
+async fn follow(State(origin): State<Arc<Origin>>, visit: Visit) -> Result<Page, Page> {
+    let row = gate::admit(&origin, &visit).await?;
+    let location = location(&origin, &row, &visit).ok_or(Page::Gone)?;
+    Ok(Page::Onward {
+        location,
+        cookie: None,
+    })
+}
+
+/// `None` if SQL has made the row invalid.
+fn location(origin: &Origin, row: &Row, visit: &Visit) -> Option<Vec<u8>> {
+    let fields = Fields {
+        target: row.get::<_, Option<&str>>("hidden_target").map(Into::into),
+        ..row::fields(row)
+    };
+    let link = fields.to_link().ok()?;
+    let mut location = Vec::new();
+    // A target that is a path is one on the short domain, not on this one.
+    if link.target()?.as_str().starts_with('/') {
+        location.extend(origin.domains.site(&fields).bytes());
+    }
+    let (mut buffer, query) = (RequestBuffer::default(), visit.uri.query());
+    let request = buffer.request(b"", b"/", query.unwrap_or_default().as_bytes())?;
+    link.view().write_location(&request, &mut location);
+    Some(location)
 }

@@ -1,0 +1,100 @@
+//! What the guards need to know of a request.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::{HeaderMap, Method, Uri, header};
+use carom_link::wire::is_name;
+use url::form_urlencoded;
+
+use super::page::Page;
+use crate::bots::is_bot;
+use crate::extract::{Address, Segment, bearer, body_bytes};
+use crate::problem::Problem;
+use crate::server::Origin;
+
+/// Room for a large JWT.
+const FORM_BYTES_MAX: usize = 32 << 10;
+const TOKEN_BYTES_MAX: usize = 64;
+/// In which browsers say that nobody has asked for the page yet.
+const PURPOSE_HEADERS: [&str; 4] = ["sec-purpose", "purpose", "x-purpose", "x-moz"];
+
+pub(super) struct Visit {
+    pub(super) token: String,
+    pub(super) uri: Uri,
+    pub(super) address: IpAddr,
+    pub(super) intent: Intent,
+    pub(super) headers: HeaderMap,
+    pub(super) bearer: Option<String>,
+    /// From the form that signs in.
+    pub(super) credential: Option<String>,
+    pub(super) password: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Intent {
+    /// A person is opening the link.
+    Click,
+    /// A `HEAD`, or a bot.
+    Look,
+    Prefetch,
+}
+
+impl FromRequest<Arc<Origin>> for Visit {
+    type Rejection = Page;
+
+    async fn from_request(request: Request, origin: &Arc<Origin>) -> Result<Self, Page> {
+        let (mut parts, body) = request.into_parts();
+        let token = Segment::<String>::from_request_parts(&mut parts, origin).await;
+        let token = (token.ok().map(|token| token.0))
+            .filter(|token| is_name(token, TOKEN_BYTES_MAX))
+            .ok_or(Page::Missing)?;
+        let mut visit = Self {
+            token,
+            uri: parts.uri.clone(),
+            address: Address::from_request_parts(&mut parts, origin).await?.0,
+            intent: intent(&parts.method, &parts.headers),
+            headers: parts.headers.clone(),
+            bearer: bearer(&parts).map(Into::into),
+            credential: None,
+            password: None,
+        };
+        if parts.method == Method::POST {
+            // Another site could sign its readers in as someone else, or guess from their addresses.
+            let sender = parts
+                .headers
+                .get("sec-fetch-site")
+                .map(|site| site.as_bytes());
+            if matches!(sender, Some(b"cross-site" | b"same-site")) {
+                let detail = "another site sent this form; open the link itself";
+                return Err(Problem::forbidden(detail).into());
+            }
+            let form = body_bytes(Request::from_parts(parts, body), FORM_BYTES_MAX).await?;
+            let field = |wanted| {
+                let found = form_urlencoded::parse(&form).find(|(name, _)| name == wanted);
+                found.map(|(_, value)| value.into_owned())
+            };
+            visit.credential = field("credential").map(|text| text.trim().into());
+            visit.password = field("password").filter(|text| !text.is_empty());
+        }
+        Ok(visit)
+    }
+}
+
+fn intent(method: &Method, headers: &HeaderMap) -> Intent {
+    let agent = headers.get(header::USER_AGENT);
+    // The way in for a person whose browser is taken for a bot. Browsers send `Origin` with every form.
+    let pressed_the_button = method == Method::POST && headers.contains_key(header::ORIGIN);
+    let looks_like_a_bot = agent.is_none_or(|agent| is_bot(agent.as_bytes()));
+    if PURPOSE_HEADERS
+        .iter()
+        .any(|&name| headers.contains_key(name))
+    {
+        Intent::Prefetch
+    } else if method == Method::HEAD || looks_like_a_bot && !pressed_the_button {
+        Intent::Look
+    } else {
+        Intent::Click
+    }
+}
