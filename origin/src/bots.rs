@@ -77,9 +77,9 @@ mod tests {
     /// The words were chosen with the first, third, fifth… product of each list in view. This reads the others.
     #[test]
     #[ignore = "reads CAROM_TEST_DATA"]
-    fn errors_are_rare_on_the_held_out_half_of_the_isbot_lists() {
+    fn the_held_out_half_of_the_isbot_lists_has_no_more_errors_than_the_manual_says() {
         let folder = std::env::var("CAROM_TEST_DATA").expect("it names the outside data");
-        for (list, are_bots, percent_max) in [("browsers", false, 15), ("crawlers", true, 10)] {
+        for (list, are_bots, errors_max) in [("browsers", false, 30), ("crawlers", true, 43)] {
             let text = std::fs::read_to_string(format!("{folder}/isbot-{list}.yml")).unwrap();
             let (mut products, mut agents, mut errors) = (0, 0, 0);
             for line in text.lines() {
@@ -94,7 +94,7 @@ mod tests {
                 }
             }
             println!("{list}: {errors} of {agents} are misjudged");
-            assert!(agents > 200 && errors * 100 <= agents * percent_max);
+            assert!(agents > 200 && errors <= errors_max);
         }
     }
 }

@@ -15,6 +15,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ),
     ("V5__writes", include_str!("../migrations/V5__writes.sql")),
     ("V6__upkeep", include_str!("../migrations/V6__upkeep.sql")),
+    ("V7__pages", include_str!("../migrations/V7__pages.sql")),
     ("V8__clicks", include_str!("../migrations/V8__clicks.sql")),
 ];
 
