@@ -7,7 +7,7 @@ use crate::harness::{Connection, Folder, Proxy, finish, outside_data};
 const BAD_SECOND_ROW: &str =
     "source,target\n/a,https://example.com/a\n/b,nope\n/c,https://example.com/c\n";
 
-fn serve(name: &str, content: impl AsRef<[u8]>, flags: &[&str]) -> Proxy {
+pub(crate) fn serve(name: &str, content: impl AsRef<[u8]>, flags: &[&str]) -> Proxy {
     let folder = Folder::new();
     let proxy = Proxy::start(&[&["--links", &folder.write(name, content)], flags].concat());
     proxy.wait_until_ready();

@@ -4,6 +4,7 @@ mod api;
 mod deploy;
 mod feed;
 mod fleet;
+mod formats;
 mod harness;
 mod link_files;
 mod loader;

@@ -149,14 +149,12 @@ impl<'a> Rows<'a> {
                 .at(line)
                 .into());
         }
-        let host = Some(host.as_str().into());
-        self.add_link(
-            line,
-            self.link(Fields {
-                host,
-                ..link.view().into()
-            }),
-        )
+        // The link has had its defaults, and its fields leave out a status of 302.
+        let copy = Fields {
+            host: Some(host.as_str().into()),
+            ..link.view().into()
+        };
+        self.add_link(line, copy.to_link().map_err(Cause::from))
     }
 
     pub(crate) fn warn(&mut self, line: u64, cause: Cause) -> Result<(), Error> {

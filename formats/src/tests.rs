@@ -147,6 +147,7 @@ fn files_as_people_save_them_give_the_same_links() {
         clean.replace('\n', " ,,\n "),
         clean.replace("source,target", " SOURCE , \"Target\""),
         clean.replace("301", "301.0"),
+        clean.replace("301", "3.010E+02"),
         clean.trim_end().to_owned(),
         format!("Redirects, 2031\n\nExported by the web team,,\n{clean}"),
         format!("sep=;\n{}", with(";")),
@@ -291,6 +292,7 @@ fn an_ambiguous_cell_is_refused_with_the_remedy() {
     }
     assert!(cell("expires_at", "2031-03-01 12:00").contains("has no zone"));
     assert!(cell("max_age", "3.000").contains("plain digits"));
+    assert!(cell("max_age", "3.15E+07").contains("plain digits"));
     assert!(cell("disabled", "maybe").contains("not true or false"));
 }
 

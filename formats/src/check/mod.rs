@@ -103,11 +103,25 @@ pub fn check(input: impl Read, reading: &Reading, own_hosts: &[Host], now: Times
             Ok(url) => trail::follow(&site, link, url),
             Err(finding) => Some(finding),
         })
+        .chain(
+            site.table
+                .links()
+                .filter_map(|link| reach::decomposed(&site, link)),
+        )
         .collect();
     // A line that makes several links is told of once.
     of_links.sort_by(|a, b| (a.line, a.kind, &a.message).cmp(&(b.line, b.kind, &b.message)));
     of_links.dedup_by_key(|finding| (finding.line, finding.kind));
     problems.append(&mut of_links);
+    if site.table.is_empty() && problems.is_empty() {
+        problems.push(Finding {
+            line: None,
+            severity: Severity::Warning,
+            kind: Kind::Note,
+            message: "the file has no links".to_owned(),
+            remedy: "see whether its export or its download failed".to_owned(),
+        });
+    }
     problems.sort_by_key(|finding| finding.line);
     Report {
         links: site.table.len(),

@@ -85,6 +85,20 @@ pub(super) fn request_for(site: &Site, link: LinkRef<'_>) -> Result<Url, Finding
     ))
 }
 
+/// A warning for an accent written apart from its letter, as in file names from macOS.
+pub(super) fn decomposed(site: &Site, link: LinkRef<'_>) -> Option<Finding> {
+    let path = percent_encoding::percent_decode(link.key().path()).decode_utf8_lossy();
+    let is_accent = |letter| matches!(letter, '\u{300}'..='\u{36f}');
+    path.contains(is_accent).then(|| {
+        site.finding(
+            link,
+            Kind::Note,
+            "has a combining accent, so the same letter as keyboards type it does not match",
+            "type the path again, unless visitors do send it so",
+        )
+    })
+}
+
 fn sample_paths(link: LinkRef<'_>) -> Vec<Vec<u8>> {
     let (mut path, mut has_rest) = (Vec::new(), false);
     for segment in pattern_segments(link.key().path()) {

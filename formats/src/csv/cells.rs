@@ -81,7 +81,7 @@ pub(super) fn time(text: &str) -> Result<Time, Cause> {
 
 /// Digits, perhaps in groups of three, perhaps with `.0` or `.00` after them.
 fn whole(text: &str) -> Option<u64> {
-    text.parse().ok().or_else(|| {
+    text.parse().ok().or_else(|| scientific(text)).or_else(|| {
         let text = [".0", ".00", ",0", ",00"]
             .iter()
             .find_map(|zeros| text.strip_suffix(zeros))
@@ -102,6 +102,15 @@ fn whole(text: &str) -> Option<u64> {
         };
         groups.concat().parse().ok().filter(|_| is_grouped)
     })
+}
+
+/// `3.01E+02`, but not `1.93E+09`, whose last digits a spreadsheet may have rounded away.
+fn scientific(text: &str) -> Option<u64> {
+    let (mantissa, exponent) = text.split_once(['E', 'e'])?;
+    let (units, decimals) = mantissa.split_once(['.', ','])?;
+    let (digits, fraction) = decimals.split_at_checked(exponent.parse().ok()?)?;
+    let number = [units, digits].concat().parse().ok();
+    number.filter(|_| fraction.bytes().all(|digit| digit == b'0'))
 }
 
 /// A date alone, which starts at midnight UTC, or a date, a time of day and a zone.
