@@ -5,6 +5,7 @@ mod clicks;
 mod deploy;
 mod feed;
 mod fleet;
+mod formats;
 mod harness;
 mod link_files;
 mod loader;
