@@ -24,6 +24,7 @@ const READING_LIFETIME: Duration = Duration::from_secs(1);
 const SECONDS: [f64; 12] = [
     0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 5.0, 30.0,
 ];
+const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
 pub(crate) struct Metrics {
     requests: Family<Answered, Counter>,
