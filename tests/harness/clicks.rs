@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::{Client, eventually_some};
 
-const PERSON: &str = "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0";
+pub(crate) const PERSON: &str =
+    "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0";
 /// The `agent` of a crawler's click.
 pub(crate) const BOT: usize = 1;
 

@@ -6,6 +6,8 @@
 mod address;
 #[path = "../../../src/up/child.rs"]
 mod child;
+#[path = "../../../tests/harness/clicks.rs"]
+pub(crate) mod clicks;
 #[path = "../../../tests/harness/client.rs"]
 mod client;
 #[path = "../../../src/up/postgres/mod.rs"]

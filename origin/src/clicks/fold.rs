@@ -22,7 +22,9 @@ use crate::db::{in_time, rows_in};
 use crate::server::Origin;
 
 const REST: Duration = Duration::from_millis(250);
-/// For each shard, tier and round.
+/// Transactions in a row on one shard. A viral link gives its shard many times the clicks of the others.
+const TURNS_MAX: usize = 16;
+/// For each tier and transaction.
 const COARSENED_ROWS_MAX: i64 = 250;
 
 /// Never returns. Logs only the first of a run of failures.
@@ -59,29 +61,41 @@ async fn round(origin: &Origin) -> Result<(), Error> {
     for row in &shards {
         let due: Vec<i64> = row.get("due");
         if waited(row).is_some() || !due.is_empty() {
-            let mut client = connections.get().await?;
-            let result = tend(&mut client, row.get("shard"), &due, metrics).await;
-            if matches!(result, Err(Error::Timeout)) {
-                drop(Object::take(client));
-            }
             // One shard's trouble does not hold up the others.
-            outcome = outcome.and(result);
+            outcome = outcome.and(visit(origin, row.get("shard"), &due).await);
         }
     }
     outcome
 }
 
+async fn visit(origin: &Origin, shard: i32, due: &[i64]) -> Result<(), Error> {
+    let mut client = origin.clicks.folding.get().await?;
+    for _ in 0..TURNS_MAX {
+        match tend(&mut client, shard, due, &origin.clicks.metrics).await {
+            Err(Error::Timeout) => {
+                drop(Object::take(client));
+                return Err(Error::Timeout);
+            }
+            Err(error) => return Err(error),
+            Ok(inbox::TAKEN_CLICKS_MAX..) => {}
+            Ok(_) => break,
+        }
+    }
+    Ok(())
+}
+
+/// Returns how many clicks it took from the inbox.
 async fn tend(
     client: &mut Object,
     shard: i32,
     due: &[i64],
     metrics: &Metrics,
-) -> Result<(), Error> {
+) -> Result<i64, Error> {
     let transaction = in_time(client.transaction()).await?;
     // A commit that a crash undoes puts its clicks back in the inbox, so it need not wait for the disk.
     let sql = "SELECT pg_try_advisory_xact_lock(1667330671, 100 + $1), set_config('synchronous_commit', 'off', true)";
     if !rows_in(&transaction, sql, &[&shard]).await?[0].get::<_, bool>(0) {
-        return Ok(());
+        return Ok(0);
     }
     let rows = inbox::take(&transaction, shard).await?;
     let additions = block_in_place(|| inbox::entries(&rows).map(by_link_and_hour))?;
@@ -93,7 +107,7 @@ async fn tend(
     let taken: i64 = additions.iter().map(|it| it.clicks + it.bot_clicks).sum();
     metrics.folded.inc_by((taken - left_out).cast_unsigned());
     metrics.unknown_link.inc_by(left_out.cast_unsigned());
-    Ok(())
+    Ok(taken)
 }
 
 /// In the order of the rollups' index.

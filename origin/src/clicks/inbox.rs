@@ -16,7 +16,7 @@ use crate::row::PATTERN_MARK;
 
 const VERSION: u8 = 1;
 /// One transaction takes rows until it has this many clicks, which keeps it far below its deadline.
-const TAKEN_CLICKS_MAX: i64 = 20_000;
+pub(super) const TAKEN_CLICKS_MAX: i64 = 20_000;
 
 /// All that the rollups need of a click.
 #[derive(Serialize, Deserialize)]
