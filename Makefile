@@ -29,7 +29,7 @@ dist: $(if $(BINARY),,build)
 	@scripts/dist.sh '$(or $(BINARY),$(TARGET)/release/carom)' '$(TARGET)/dist'
 
 test:
-	@scripts/setup.sh rust postgres curl chromium nginx haproxy prometheus python
+	@scripts/setup.sh rust postgres curl chromium nginx haproxy prometheus python schemathesis
 	cargo test --workspace --locked
 
 lint:

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Makes sure that the named tools are here: rust, postgres, curl, chromium, shellcheck, nginx, haproxy, prometheus,
-# python, and python-lint (ruff and mypy, which go into target/python-lint).
+# python, and two that go into folders of their names under target/: python-lint (ruff and mypy) and schemathesis.
 # Installs a missing package, after asking if there is a terminal. For Rust it only gives advice.
 set -eu
 
@@ -71,14 +71,15 @@ need_python() {
     python3 -c 'import sqlite3' 2>/dev/null || install_package Python python3 python3 python python3
 }
 
-need_python_lint() {
-    wanted=$(dirname "$0")/python-lint.txt
-    venv=${CARGO_TARGET_DIR:-$(dirname "$0")/../target}/python-lint
-    cmp -s "$wanted" "$venv/installed.txt" && "$venv/bin/mypy" --version >/dev/null 2>&1 && return
+# need_venv NAME PROGRAM: target/NAME holds the Python packages of scripts/NAME.txt, and PROGRAM among them runs.
+need_venv() {
+    wanted=$(dirname "$0")/$1.txt
+    venv=${CARGO_TARGET_DIR:-$(dirname "$0")/../target}/$1
+    cmp -s "$wanted" "$venv/installed.txt" && "$venv/bin/$2" --version >/dev/null 2>&1 && return
     need_python
     python3 -c 'import ensurepip' 2>/dev/null || install_package "Python's venv" python3-venv python3 python python3
     { python3 -m venv --clear "$venv" && "$venv/bin/pip" install --quiet --requirement "$wanted"; } >&2 ||
-        fail "cannot install ruff and mypy into $venv."
+        fail "cannot install the packages of $wanted into $venv."
     cp "$wanted" "$venv/installed.txt"
 }
 
@@ -93,7 +94,8 @@ for tool in "$@"; do
         haproxy) [ -n "${HAPROXY_BIN:-}" ] || has haproxy || install_package HAProxy haproxy haproxy haproxy haproxy ;;
         prometheus) { has prometheus && has promtool; } || install_package Prometheus prometheus prometheus prometheus prometheus ;;
         python) need_python ;;
-        python-lint) need_python_lint ;;
+        python-lint) need_venv python-lint mypy ;;
+        schemathesis) need_venv schemathesis schemathesis ;;
         *) fail "unknown tool: $tool" ;;
     esac
 done

@@ -1,5 +1,6 @@
 //! The client of the shortener API, and the flags that find it.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use serde::de::DeserializeOwned;
 
 use crate::access::{API_URL_FILE, DEFAULT_API, DEFAULT_DATA, KEY_FILE, read_line};
 use crate::endpoint::EndpointParser;
+use crate::table::harmless;
 use crate::tls::CaArgs;
 
 /// Longer than the longest `?wait`.
@@ -34,7 +36,7 @@ pub(crate) struct ApiArgs {
     #[arg(long, global = true, env = "CAROM_DATA", value_name = "DIR")]
     data: Option<PathBuf>,
     #[command(flatten)]
-    ca: CaArgs,
+    pub(crate) ca: CaArgs,
 }
 
 pub(crate) struct Api {
@@ -42,6 +44,22 @@ pub(crate) struct Api {
     url: Endpoint,
     key: String,
 }
+
+/// The origin's own reason for not doing what was asked.
+#[derive(Debug)]
+pub(crate) struct Refusal {
+    pub(crate) status: StatusCode,
+    pub(crate) retry_after: Option<Duration>,
+    detail: String,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", harmless(&self.detail), self.status)
+    }
+}
+
+impl std::error::Error for Refusal {}
 
 impl ApiArgs {
     /// An origin that the user has named is never shown the key of a directory that they have not.
@@ -114,9 +132,16 @@ impl Api {
         if status.is_success() {
             return Ok(answer);
         }
+        let retry_after = (answer.headers().get(reqwest::header::RETRY_AFTER))
+            .and_then(|seconds| seconds.to_str().ok()?.parse().ok())
+            .map(Duration::from_secs);
         let problem: serde_json::Value = answer.json().await.unwrap_or_default();
         match (problem["detail"].as_str(), status) {
-            (Some(detail), _) => bail!("{} ({status})", detail.replace(char::is_control, " ")),
+            (Some(detail), _) => bail!(Refusal {
+                status,
+                retry_after,
+                detail: detail.into()
+            }),
             (None, StatusCode::NOT_FOUND) => {
                 bail!("{} is not an origin's API; see --api", self.url)
             }
@@ -124,7 +149,7 @@ impl Api {
         }
     }
 
-    async fn parse<T: DeserializeOwned>(&self, answer: Response) -> anyhow::Result<T> {
+    pub(crate) async fn parse<T: DeserializeOwned>(&self, answer: Response) -> anyhow::Result<T> {
         (answer.json().await)
             .map_err(|error| anyhow!("unreadable answer from {}: {}", self.url, root_cause(error)))
     }

@@ -11,7 +11,10 @@ mod link_file;
 mod listing;
 mod logging;
 mod output;
+#[cfg(feature = "origin")]
+mod report;
 mod signals;
+mod table;
 mod tls;
 #[cfg(feature = "origin")]
 mod up;

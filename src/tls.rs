@@ -62,7 +62,13 @@ pub(crate) fn reload_on_hangup(certificates: Option<Arc<Certificates>>) -> std::
 #[group(skip)]
 pub(crate) struct CaArgs {
     /// Trust the certificates in this PEM file, in place of the system's
-    #[arg(long, env = "CAROM_CA", help_heading = "TLS", value_name = "FILE")]
+    #[arg(
+        long,
+        global = true,
+        env = "CAROM_CA",
+        help_heading = "TLS",
+        value_name = "FILE"
+    )]
     ca: Option<PathBuf>,
 }
 

@@ -1,6 +1,7 @@
 //! One test binary that drives the real program and real Postgres. See `harness` for the tools.
 
 mod api;
+mod cli;
 mod deploy;
 mod feed;
 mod fleet;

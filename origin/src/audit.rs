@@ -57,7 +57,7 @@ struct AuditEntry {
 
 /// Read the audit log, newest first
 #[utoipa::path(get, path = "/v1/audit", tag = "audit", params(About, Qualifiers, Paging),
-    responses((status = 200, description = "A page of entries about the account's links and keys", body = AuditPage)))]
+    responses((status = 200, description = "A page of entries about the account's links and keys", body = AuditPage), (status = 404)))]
 async fn read_audit_log(
     State(origin): State<Arc<Origin>>,
     caller: Caller,

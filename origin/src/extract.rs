@@ -36,13 +36,19 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Query<T> {
 }
 
 /// A JSON body of at most `MAX` bytes, whatever its `Content-Type`: `curl -d` sends the wrong one.
-pub(crate) struct Body<T, const MAX: usize>(pub(crate) T);
+/// It is an object unless `IS_LIST`; serde alone would also take an array for a struct.
+pub(crate) struct Body<T, const MAX: usize, const IS_LIST: bool = false>(pub(crate) T);
 
-impl<T: DeserializeOwned, S: Send + Sync, const MAX: usize> FromRequest<S> for Body<T, MAX> {
+impl<T: DeserializeOwned, S: Send + Sync, const MAX: usize, const IS_LIST: bool> FromRequest<S>
+    for Body<T, MAX, IS_LIST>
+{
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
         let bytes = body_bytes(request, MAX).await?;
+        if !IS_LIST && bytes.trim_ascii_start().starts_with(b"[") {
+            return Err(Problem::refused("the body must be a JSON object"));
+        }
         let unreadable = |error| Problem::bad_request(format!("the body is not JSON: {error}"));
         let mut reader = serde_json::Deserializer::from_slice(&bytes);
         let body = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
@@ -117,6 +123,7 @@ impl FromRequestParts<Arc<Origin>> for Address {
 #[into_params(parameter_in = Query)]
 pub(crate) struct Paging {
     /// The `next_cursor` of the page before.
+    #[param(pattern = "^[0-9]*$")]
     cursor: Option<String>,
     /// The most entries on the page.
     #[param(minimum = 1, maximum = 1000, default = 100)]
@@ -170,7 +177,7 @@ impl Page {
 #[into_params(parameter_in = Query)]
 pub(crate) struct Waiting {
     /// Answer once every proxy has acknowledged the change, or with 202 after this time.
-    #[param(value_type = Option<String>, example = "5s")]
+    #[param(value_type = Option<String>, pattern = r"^[0-9]+(\.[0-9]+|ms|s|m|h)?$", example = "5s")]
     pub(crate) wait: Option<Wait>,
 }
 
@@ -181,9 +188,11 @@ pub(crate) struct Wait(pub(crate) Duration);
 impl<'de> Deserialize<'de> for Wait {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        let duration = match text.parse() {
-            Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-            Err(_) => humantime::parse_duration(&text).ok(),
+        let duration = match (text.parse::<f64>(), humantime::parse_duration(&text)) {
+            (Ok(seconds), _) if seconds > WAIT_MAX.as_secs_f64() => Some(WAIT_MAX),
+            (Ok(seconds), _) => Duration::try_from_secs_f64(seconds).ok(),
+            (_, Err(humantime::DurationError::NumberOverflow)) => Some(WAIT_MAX),
+            (_, duration) => duration.ok(),
         };
         duration
             .map(|duration| Self(duration.min(WAIT_MAX)))
@@ -207,8 +216,12 @@ pub(crate) fn given(parameter: &Option<String>) -> Option<&str> {
 
 /// The id at which an earlier page ended.
 pub(crate) fn cursor(parameter: &Option<String>) -> Result<Option<i64>, Problem> {
-    (given(parameter).map(str::parse).transpose())
-        .map_err(|_| Problem::bad_request("cursor is not the next_cursor of an earlier page"))
+    match given(parameter) {
+        Some(text) if !text.bytes().all(|byte| byte.is_ascii_digit()) => Err(Problem::bad_request(
+            "cursor is not the next_cursor of an earlier page",
+        )),
+        text => Ok(text.map(|digits| digits.parse().unwrap_or(i64::MAX))),
+    }
 }
 
 /// Refuses text that Postgres cannot hold, or that would not stay on one line.

@@ -20,6 +20,7 @@ mod metrics;
 mod openapi;
 mod pages;
 mod problem;
+mod qr;
 mod replicas;
 mod row;
 mod schema;
@@ -32,6 +33,7 @@ mod wake;
 
 pub use abuse::{Blocklist, Rate, Resolver, TargetRules};
 pub use accounts::{Jwt, JwtKeys, KeyInfo, KeyStore, NewKey, Scope};
+pub use codes::names::code as code_of_path;
 pub use codes::{CODE_LENGTHS, CodeSettings, Scheme};
 pub use db::Database;
 pub use domains::BaseUrl;

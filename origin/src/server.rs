@@ -118,7 +118,9 @@ fn api_routes(origin: &Arc<Origin>) -> Router<Arc<Origin>> {
         .route("/metrics", get(metrics::page))
         .merge(openapi::described_routes())
         .merge(feed::routes(origin))
-        .fallback(async || Problem::not_found("there is no such route; /openapi.json lists them"))
+        .fallback(async || {
+            Problem::not_found("there is no such route; /docs and /openapi.json list them")
+        })
         .method_not_allowed_fallback(async || {
             Problem::new(
                 StatusCode::METHOD_NOT_ALLOWED,

@@ -11,6 +11,8 @@ mod export;
 mod import;
 #[cfg(feature = "origin")]
 mod key;
+#[cfg(feature = "origin")]
+mod link;
 mod loader;
 mod loadtest;
 mod man;
@@ -36,6 +38,9 @@ pub(crate) enum Command {
     /// Run the shortener: its API, and the feed for a fleet
     #[cfg(feature = "origin")]
     Origin(origin::Args),
+    /// Create, find, edit and take down an origin's links
+    #[cfg(feature = "origin")]
+    Link(link::Args),
     /// Manage API keys
     #[cfg(feature = "origin")]
     Key(key::Args),
@@ -76,6 +81,8 @@ impl Command {
             Self::Loader(args) => loader::run(args),
             #[cfg(feature = "origin")]
             Self::Origin(args) => origin::run(args),
+            #[cfg(feature = "origin")]
+            Self::Link(args) => link::run(args),
             #[cfg(feature = "origin")]
             Self::Key(args) => key::run(args),
             #[cfg(feature = "origin")]

@@ -57,6 +57,8 @@ fn no_route_shows_or_changes_another_accounts_link() {
             json!([{"path": "/sale", "target": TARGET}]),
             200,
         ),
+        ("GET", "/v1/urls/{code}/qr", "", Value::Null, 404),
+        ("GET", "/v1/domains", "", Value::Null, 200),
         ("GET", "/v1/export", "", Value::Null, 200),
         ("GET", "/v1/keys", "?account=owner", Value::Null, 403),
         ("POST", "/v1/keys", "", json!({"account": "owner"}), 403),

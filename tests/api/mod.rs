@@ -9,6 +9,8 @@ mod database;
 mod importing;
 mod jwt;
 mod links;
+mod openapi;
+mod qr;
 mod rates;
 mod refusals;
 mod retries;

@@ -63,10 +63,11 @@ type Answer = Result<(StatusCode, Json<BulkResults>), Problem>;
 
 /// Create up to 1,000 links
 #[utoipa::path(post, path = "/v1/bulk/create", tag = "links", request_body = BulkCreate,
-    params(OnHost, Waiting, ("Idempotency-Key" = Option<String>, Header, description = "For 24 hours, a retry with the same key makes only the links that are missing")),
+    params(OnHost, Waiting, ("Idempotency-Key" = Option<String>, Header, nullable = false, min_length = 1, max_length = 255, description = "For 24 hours, a retry with the same key makes only the links that are missing")),
     responses(
         (status = 200, description = "A result for each link", body = BulkResults),
-        (status = 202, description = "The same, but some proxies lacked the changes when the wait ended", body = BulkResults)))]
+        (status = 202, description = "The same, but some proxies lacked the changes when the wait ended", body = BulkResults),
+        (status = 429)))]
 pub(super) async fn create_links(
     State(origin): State<Arc<Origin>>,
     caller: Caller,

@@ -58,12 +58,12 @@ struct Claim {
 
 /// Create a link
 #[utoipa::path(post, path = "/v1/urls", tag = "links", request_body = Draft,
-    params(OnHost, Waiting, ("Idempotency-Key" = Option<String>, Header, description = "For 24 hours, a retry with the same key gets the same link")),
+    params(OnHost, Waiting, ("Idempotency-Key" = Option<String>, Header, nullable = false, min_length = 1, max_length = 255, description = "For 24 hours, a retry with the same key gets the same link")),
     responses(
         (status = 201, description = "The link is committed", body = View),
         (status = 200, description = "With `reuse`: the account's existing link", body = View),
         (status = 202, description = "It is committed, but some proxies lacked it when the wait ended", body = View),
-        (status = 409, description = "The alias is taken", body = Problem, content_type = "application/problem+json")))]
+        (status = 409), (status = 429)))]
 pub(super) async fn create_link(
     State(origin): State<Arc<Origin>>,
     caller: Caller,

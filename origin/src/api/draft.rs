@@ -24,6 +24,7 @@ pub(super) struct Draft {
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
     pub(super) long_url: Option<Option<String>>,
     /// The code, in place of a generated one: up to 64 ASCII letters, digits and `- _ . ~`.
+    #[schema(pattern = "^[A-Za-z0-9_.~-]{1,64}$")]
     pub(super) custom_alias: Option<String>,
     /// On create: answer 200 with the account's existing link to this URL, if it has one with the same options.
     pub(super) reuse: Option<bool>,
@@ -47,6 +48,7 @@ pub(super) struct Draft {
     not_before: Option<Option<Time>>,
     /// 301, 302 (the default), 303, 307 or 308; or 410, with no `long_url`.
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 301, maximum = 410)]
     status: Option<Option<u16>>,
     /// Match the code in any letter case.
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
@@ -56,12 +58,15 @@ pub(super) struct Draft {
     forward_query: Option<Option<bool>>,
     /// Seconds that a browser may keep the redirect.
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(format = Int64, maximum = 4294967295_u32)]
     max_age: Option<Option<u32>>,
     /// Seconds that a CDN may keep it.
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(format = Int64, maximum = 4294967295_u32)]
     edge_max_age: Option<Option<u32>>,
     /// Seconds that a cache may use it stale, while it asks again.
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(format = Int64, maximum = 4294967295_u32)]
     stale_while_revalidate: Option<Option<u32>>,
     /// Taken down: visitors get 410.
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
@@ -74,13 +79,15 @@ pub(super) struct Draft {
     tags: Option<Option<Vec<String>>>,
     /// Visitors must enter it.
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(min_length = 1, max_length = 1024)]
     pub(super) password: Option<Option<String>>,
     /// Makes the link private: only its owner and these accounts can follow it.
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[schema(max_items = 100)]
     viewers: Option<Option<Vec<String>>>,
     /// The link ends after this many clicks by people.
     #[serde(deserialize_with = "present", skip_serializing_if = "Option::is_none")]
-    #[schema(minimum = 1)]
+    #[schema(format = Int64, minimum = 1, maximum = 4294967295_u32)]
     max_clicks: Option<Option<u32>>,
 }
 
@@ -88,7 +95,7 @@ pub(super) struct Draft {
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
 #[expect(dead_code, reason = "it only describes `Time` in /openapi.json")]
-enum TimeText {
+pub(crate) enum TimeText {
     Seconds(u64),
     Rfc3339(String),
 }

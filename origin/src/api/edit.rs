@@ -33,7 +33,8 @@ struct PendingDelete {
 #[utoipa::path(patch, path = "/v1/urls/{code}", tag = "links", request_body = Draft, params(Code, Qualifiers, Waiting),
     responses(
         (status = 200, description = "The edit is committed", body = View),
-        (status = 202, description = "It is committed, but some proxies lacked it when the wait ended", body = View)))]
+        (status = 202, description = "It is committed, but some proxies lacked it when the wait ended", body = View),
+        (status = 429)))]
 pub(super) async fn edit_link(
     State(origin): State<Arc<Origin>>,
     caller: Caller,

@@ -38,6 +38,7 @@ pub(super) struct Filters {
     target: Option<String>,
     /// Unix seconds, or RFC 3339 with a zone.
     created_after: Option<String>,
+    /// Unix seconds, or RFC 3339 with a zone.
     created_before: Option<String>,
 }
 

@@ -2,16 +2,19 @@
 
 mod bulk;
 mod create;
+mod domains;
 mod draft;
 mod edit;
 mod list;
 mod named;
+mod qr;
 mod queue;
 mod store;
 mod view;
 
 use utoipa_axum::routes;
 
+pub(crate) use self::draft::TimeText;
 pub(crate) use self::named::{Qualifiers, key_of};
 pub(crate) use self::queue::Queue;
 use crate::openapi::Routes;
@@ -23,6 +26,8 @@ pub(crate) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create::create_link, list::list_links))
         .routes(routes!(list::read_link, edit::edit_link, edit::delete_link))
+        .routes(routes!(qr::draw_link))
         .routes(routes!(bulk::create_links))
         .routes(routes!(bulk::disable_links))
+        .routes(routes!(domains::list_domains))
 }

@@ -16,6 +16,7 @@ pub(crate) struct Named(pub(crate) Key);
 #[into_params(parameter_in = Path)]
 pub(crate) struct Code {
     /// The link's `short_code`.
+    #[param(min_length = 1)]
     code: String,
 }
 

@@ -34,8 +34,11 @@ pub(super) struct View {
     status: Option<u16>,
     ignore_case: bool,
     forward_query: bool,
+    #[schema(format = Int64)]
     max_age: Option<u32>,
+    #[schema(format = Int64)]
     edge_max_age: Option<u32>,
+    #[schema(format = Int64)]
     stale_while_revalidate: Option<u32>,
     disabled: bool,
     /// Why an administrator or a blocklist holds the link down.

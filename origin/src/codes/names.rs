@@ -73,7 +73,7 @@ impl Reserved {
 }
 
 /// A path without its slash, unless that would leave nothing or another slash in front.
-pub(crate) fn code(path: &str) -> &str {
+pub fn code(path: &str) -> &str {
     (path.strip_prefix('/'))
         .filter(|code| !code.is_empty() && !code.starts_with('/'))
         .unwrap_or(path)

@@ -9,6 +9,7 @@ use carom_link::Fields;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::described::FileLink;
 use crate::accounts::{Caller, Scope};
 use crate::extract::{Query, cursor};
 use crate::problem::Problem;
@@ -21,13 +22,13 @@ const PAGE_LINKS: usize = 2000;
 #[into_params(parameter_in = Query)]
 pub(super) struct Asked {
     /// The `next_cursor` of the page before.
+    #[param(pattern = "^[0-9]*$")]
     cursor: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
 struct Exported<'a> {
-    /// With the fields of a link file.
-    #[schema(value_type = Vec<Object>)]
+    #[schema(value_type = Vec<FileLink>)]
     links: Vec<Fields<'a>>,
     next_cursor: Option<String>,
 }

@@ -3,6 +3,7 @@
 //! An import never brings back a link that was deleted or disabled, so repeating one is always safe.
 
 mod batches;
+mod described;
 mod export;
 
 use std::sync::Arc;
@@ -82,14 +83,14 @@ pub async fn seed(database: &Database, batches: Batches) -> Result<u64, Error> {
 
 /// Import up to 1,000 links
 ///
-/// Each is an object with the fields of a link file.
-#[utoipa::path(post, path = "/v1/import", tag = "import", request_body = Vec<Object>, params(Manner),
+/// It brings back no link that was deleted or disabled, so it is safe to repeat.
+#[utoipa::path(post, path = "/v1/import", tag = "import", request_body = Vec<described::FileLink>, params(Manner),
     responses((status = 200, description = "What became of the batch", body = Imported)))]
 async fn import_links(
     State(origin): State<Arc<Origin>>,
     caller: Caller,
     Query(manner): Query<Manner>,
-    Body(given): Body<Vec<Fields<'static>>, BODY_BYTES_MAX>,
+    Body(given): Body<Vec<Fields<'static>>, BODY_BYTES_MAX, true>,
 ) -> Result<Json<Imported>, Problem> {
     let (account, actor) = (caller.may(Scope::Import)?, caller.actor.as_str());
     let (links, json) = validated(&given)?;

@@ -69,7 +69,8 @@ type Answer = Result<(StatusCode, Json<Takedown>), Problem>;
 #[utoipa::path(post, path = "/v1/admin/takedowns", tag = "admin", request_body = NewTakedown, params(Waiting),
     responses(
         (status = 201, description = "Every link that it covers is disabled", body = Takedown),
-        (status = 202, description = "It is still sweeping, or some proxies lacked it when the wait ended", body = Takedown)))]
+        (status = 202, description = "It is still sweeping, or some proxies lacked it when the wait ended", body = Takedown),
+        (status = 404)))]
 async fn take_down(
     State(origin): State<Arc<Origin>>,
     caller: Caller,

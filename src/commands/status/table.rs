@@ -1,10 +1,9 @@
-//! Lays the rows out for a terminal. A column that nobody can fill is left out.
+//! The columns of a fleet's table.
 
 use super::row::Row;
+use crate::table::{self, Column};
 
-type Cell = fn(&Row) -> Option<String>;
-
-const COLUMNS: [(&str, Cell); 10] = [
+const COLUMNS: [Column<Row>; 10] = [
     ("PROXY", |row| Some(row.proxy.clone())),
     ("VERSION", |row| row.version.clone()),
     ("LINKS", |row| {
@@ -34,28 +33,5 @@ const COLUMNS: [(&str, Cell); 10] = [
 ];
 
 pub(super) fn render(rows: &[Row]) -> String {
-    let mut lines = vec![String::new(); rows.len() + 1];
-    for (title, cell) in COLUMNS {
-        if rows.iter().all(|row| cell(row).is_none()) {
-            continue;
-        }
-        let text = |row| cell(row).map_or("-".into(), |it| it.replace(char::is_control, " "));
-        let column: Vec<_> = [title.into()]
-            .into_iter()
-            .chain(rows.iter().map(text))
-            .collect();
-        let width = column
-            .iter()
-            .map(|it| it.chars().count())
-            .max()
-            .unwrap_or(0);
-        for (line, text) in lines.iter_mut().zip(column) {
-            let padding = " ".repeat(width + 2 - text.chars().count());
-            line.extend([text, padding]);
-        }
-    }
-    lines
-        .iter()
-        .flat_map(|line| [line.trim_end(), "\n"])
-        .collect()
+    table::render(&COLUMNS, rows)
 }

@@ -1,0 +1,88 @@
+//! `carom link`: the daily work on an origin's links, through its API.
+
+mod audit;
+mod batch;
+mod fields;
+mod names;
+mod qr;
+mod read;
+mod takedowns;
+mod wait;
+mod write;
+
+use crate::api::{self, ApiArgs};
+use crate::report::Report;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    report: Report,
+    #[command(flatten)]
+    api: ApiArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Shorten URLs, and print the short ones
+    Create(write::CreateArgs),
+    /// List or search your links, newest first
+    #[command(visible_alias = "search")]
+    List(read::ListArgs),
+    /// Show all of one link
+    Show(names::OneLink),
+    /// Change a link's target or options
+    Edit(write::EditArgs),
+    /// Make links answer 410
+    Disable(write::ManyLinks),
+    /// Undo `disable`
+    Enable(write::ManyLinks),
+    /// Delete links for good. Their codes are not given out again
+    Delete(write::ManyLinks),
+    /// Draw a link's QR code
+    Qr(qr::Args),
+    /// Show who changed what, newest first
+    Audit(audit::Args),
+    /// As an administrator, take down a link, an account's links, or all links to a place
+    Takedown(takedowns::NewArgs),
+    /// As an administrator, list takedowns, newest first
+    Takedowns(crate::report::PageArgs),
+    /// As an administrator, lift a takedown
+    Lift(takedowns::LiftArgs),
+}
+
+pub(crate) fn run(
+    Args {
+        action,
+        report,
+        api,
+    }: Args,
+) -> anyhow::Result<()> {
+    let api = &api.open()?;
+    api::block_on(async {
+        match action {
+            Action::Create(args) => write::create(api, report, args).await,
+            Action::List(args) => read::list(api, report, args).await,
+            Action::Show(link) => read::show(api, report, link).await,
+            Action::Edit(args) => write::edit(api, report, args).await,
+            Action::Disable(links) => write::set_disabled(api, report, links, true).await,
+            Action::Enable(links) => write::set_disabled(api, report, links, false).await,
+            Action::Delete(links) => write::delete(api, report, links).await,
+            Action::Qr(args) => qr::draw(api, report, args).await,
+            Action::Audit(args) => audit::list(api, report, args).await,
+            Action::Takedown(args) => takedowns::add(api, report, args).await,
+            Action::Takedowns(page) => takedowns::list(api, report, page).await,
+            Action::Lift(args) => takedowns::lift(api, report, args).await,
+        }
+    })
+}
+
+/// For wrong usage that clap's rules cannot express.
+fn misuse(message: &str) -> ! {
+    clap::Error::raw(
+        clap::error::ErrorKind::ArgumentConflict,
+        format!("{message}\n"),
+    )
+    .exit()
+}

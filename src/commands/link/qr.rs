@@ -1,0 +1,88 @@
+//! `carom link qr`.
+
+use std::io::{IsTerminal, stdout};
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::ValueEnum;
+use reqwest::Method;
+use serde::Serialize;
+
+use super::misuse;
+use super::names::OneLink;
+use crate::api::Api;
+use crate::report::{Report, print};
+use crate::table::harmless;
+
+/// A scanner needs these colours whatever the terminal's own are.
+const WHITE_ON_BLACK: &str = "\x1b[97;40m";
+const USUAL_COLOURS: &str = "\x1b[0m";
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    link: OneLink,
+    /// The file to write [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// The kind of picture [default: by the file's name; text on a terminal; otherwise svg]
+    #[arg(long, ignore_case = true)]
+    format: Option<Format>,
+    /// The width and the height, from 64 to 4096 [default: 512]
+    #[arg(long, value_name = "PIXELS")]
+    size: Option<u32>,
+}
+
+#[derive(Clone, Copy, ValueEnum, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Format {
+    Svg,
+    Png,
+    #[value(alias = "txt")]
+    Text,
+}
+
+pub(super) async fn draw(api: &Api, report: Report, args: Args) -> anyhow::Result<()> {
+    let file = args.output.filter(|path| path != "-");
+    let is_terminal = file.is_none() && stdout().is_terminal();
+    let extension = file.as_ref().and_then(|path| path.extension()?.to_str());
+    let format = match (args.format, extension) {
+        _ if report.json => misuse("a QR code is a picture, and has no --json"),
+        (Some(Format::Png), _) if is_terminal => {
+            misuse("a terminal cannot show a PNG; give --output")
+        }
+        (Some(format), _) => format,
+        (None, Some(extension)) => Format::from_str(extension, true)
+            .unwrap_or_else(|_| misuse("end the file's name in .svg or .png, or give --format")),
+        (None, None) if is_terminal => Format::Text,
+        (None, None) => Format::Svg,
+    };
+    let answer = args.link.find(api, async |link| {
+        let request = link.request(api, Method::GET, "/qr");
+        api.send(
+            request
+                .query(&[("format", format)])
+                .query(&[("size", args.size)]),
+        )
+        .await
+    });
+    let picture = answer
+        .await?
+        .bytes()
+        .await
+        .context("the picture was cut short")?;
+    match (file, format) {
+        (Some(path), _) => std::fs::write(&path, picture)
+            .with_context(|| format!("cannot write {}", path.display())),
+        (None, Format::Text) if is_terminal => {
+            let coloured = |line| format!("{WHITE_ON_BLACK}{}{USUAL_COLOURS}\n", harmless(line));
+            print(
+                str::from_utf8(&picture)?
+                    .lines()
+                    .map(coloured)
+                    .collect::<String>(),
+            )
+        }
+        (None, _) => print(picture),
+    }
+}

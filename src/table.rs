@@ -1,0 +1,44 @@
+//! Lays rows out for a terminal. A column that nobody can fill is left out.
+
+use unicode_width::UnicodeWidthStr;
+
+/// A longer cell sticks out, so that it does not push every row's later columns away.
+const PADDED_WIDTH_MAX: usize = 60;
+
+/// A title, and what a row has under it.
+pub(crate) type Column<R> = (&'static str, fn(&R) -> Option<String>);
+
+pub(crate) fn render<R>(columns: &[Column<R>], rows: &[R]) -> String {
+    let mut lines = vec![String::new(); rows.len() + 1];
+    for &(title, cell) in columns {
+        if rows.iter().all(|row| cell(row).is_none()) {
+            continue;
+        }
+        let text = |row| cell(row).map_or("-".into(), |text| harmless(&text));
+        let column: Vec<_> = [title.into()]
+            .into_iter()
+            .chain(rows.iter().map(text))
+            .collect();
+        let widths = column.iter().map(|text| text.width());
+        let width = widths
+            .filter(|&width| width <= PADDED_WIDTH_MAX)
+            .max()
+            .unwrap_or(0);
+        for (line, text) in lines.iter_mut().zip(column) {
+            let padding = " ".repeat(width.saturating_sub(text.width()) + 2);
+            line.extend([text, padding]);
+        }
+    }
+    lines
+        .iter()
+        .flat_map(|line| [line.trim_end(), "\n"])
+        .collect()
+}
+
+/// Text that cannot move the cursor, start a line, or turn what follows it right to left.
+pub(crate) fn harmless(text: &str) -> String {
+    let steers = |letter: char| {
+        letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    text.replace(steers, " ")
+}
