@@ -1,6 +1,6 @@
 #!/bin/sh
 # Makes sure that the named tools are here: rust, postgres, curl, chromium, shellcheck, nginx, haproxy, prometheus,
-# python and nats; and python-lint (ruff and mypy), duckdb and seaweedfs, which go into folders of those names in target/.
+# python and nats; and python-lint (ruff and mypy), schemathesis, duckdb and seaweedfs, which go into folders of those names in target/.
 # Installs a missing package, after asking if there is a terminal. For Rust it only gives advice.
 set -eu
 
@@ -111,6 +111,7 @@ for tool in "$@"; do
         nats) has nats-server || install_package NATS nats-server nats-server nats-server nats-server ;;
         seaweedfs) need_seaweedfs ;;
         duckdb) need_venv duckdb duckdb ;;
+        schemathesis) need_venv schemathesis schemathesis ;;
         *) fail "unknown tool: $tool" ;;
     esac
 done
