@@ -23,6 +23,7 @@ pub(crate) fn run(mut args: Args) -> anyhow::Result<()> {
     args.link_file.read_from(&name, input, |row| {
         writer.write(&row.link, &row.about, Some((&name, row.line)))
     })?;
-    tracing::info!(links = writer.finish()?, "converted");
+    let links = writer.finish()?;
+    tracing::info!(links, "converted");
     Ok(())
 }

@@ -25,7 +25,8 @@ struct Page {
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     let (api, mut writer) = (args.api.open()?, args.output.open()?);
     api::block_on(copy(&api, &mut writer, args.output.skip_unsupported))?;
-    tracing::info!(links = writer.finish()?, "exported");
+    let links = writer.finish()?;
+    tracing::info!(links, "exported");
     Ok(())
 }
 
