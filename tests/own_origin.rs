@@ -89,6 +89,19 @@ fn the_python_origin_feeds_a_real_fleet_and_passes_the_check() {
 }
 
 #[test]
+fn a_bad_change_that_was_mended_holds_up_no_takedown() {
+    let (origin, proxy) = (Example::start(), Proxy::start(&[]));
+    let mut loader = Loader::start(&origin.feed.url(), [&proxy]);
+    loader.wait_for_log("took a snapshot of 3 links");
+    loader.pause();
+    origin.sql("INSERT INTO links VALUES ('/bad', 'https://example.com:port/', 302, 0); UPDATE links SET disabled = 1 WHERE path = '/a'");
+    loader.resume();
+    loader.wait_for_log("invalid port");
+    origin.sql("DELETE FROM links WHERE path = '/bad'");
+    eventually("the takedown arrives", || proxy.get("/a").status == 410);
+}
+
+#[test]
 fn our_own_origin_passes_the_check_and_is_left_as_it_was() {
     let (postgres, folder) = (Postgres::start(), Folder::new());
     let links = "source,target\n/a,/b\n/a?id=7,/c\nhttps://go.example/ü,/d\n";

@@ -146,8 +146,13 @@ impl Follower {
             (
                 _,
                 Failure::Changes(_),
-                Reason::Gap | Reason::Fork | Reason::Epoch | Reason::TooBig,
+                Reason::Gap | Reason::Fork | Reason::Epoch | Reason::TooBig | Reason::Unreadable,
             ) => {
+                // A bad change stays in the history after its link is mended, and would hold up every later takedown.
+                if refusal.reason == Reason::Unreadable {
+                    let proxy = self.watched.proxy.endpoint();
+                    tracing::warn!("proxy {proxy} gets a snapshot in place of {failure}");
+                }
                 match &mut self.supply {
                     Supply::Origin(supply) => supply.skip_changes_once(),
                     Supply::File(supply) => supply.skip_changes_once(),
