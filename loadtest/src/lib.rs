@@ -19,7 +19,7 @@ mod verify;
 
 pub use changes::{CHANGES_PER_SECOND_MAX, Changes};
 pub use check::{Answer, Difference};
-pub use client::{Server, Trust};
+pub use client::Server;
 pub use error::Error;
 pub use keys::Keys;
 pub use links::Links;

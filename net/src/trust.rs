@@ -143,6 +143,12 @@ fn with_remedy(error: rustls::Error) -> rustls::Error {
         rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
             CertificateError::Other(OtherError(Arc::new(UnknownIssuer))).into()
         }
+        // A self-signed certificate that is not listed is refused for being a CA's.
+        rustls::Error::InvalidCertificate(CertificateError::Other(cause))
+            if format!("{cause:?}").contains("CaUsedAsEndEntity") =>
+        {
+            CertificateError::Other(OtherError(Arc::new(UnknownIssuer))).into()
+        }
         error => error,
     }
 }

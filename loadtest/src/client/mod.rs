@@ -9,7 +9,7 @@ mod socket;
 pub(crate) use pool::{Caller, Failure, Pool, Shape};
 pub(crate) use reactor::{Clock, Nanos, Reactor, nanos};
 pub(crate) use response::Response;
-pub use server::{Server, Trust};
+pub use server::Server;
 
 /// What a browser sends after `Host`, in size and in kind. The agent says "bot", so that a
 /// shortener does not count the test as visitors.

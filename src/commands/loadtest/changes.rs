@@ -46,7 +46,7 @@ impl ChangeArgs {
         };
         let admin = target.reach(&endpoint.to_string()).context("--admin")?;
         let proxy = Proxy::new(
-            Client::new(Some(token), &target.admin_trust()?)?,
+            Client::new(Some(token), &target.trust()?)?,
             endpoint.clone(),
         );
         let runtime = runtime()?;

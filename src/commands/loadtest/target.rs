@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::ensure;
-use carom_loadtest::{DURATION_MAX, Links, Server, Trust};
+use carom_loadtest::{DURATION_MAX, Links, Server};
+use carom_net::{Check, Trust};
 use clap::builder::RangedU64ValueParser;
 
 use crate::link_file::LinkFileArgs;
@@ -43,19 +44,23 @@ impl TargetArgs {
         Ok((server, links))
     }
 
-    /// `--insecure` does not count: the admin API is shown the token.
-    pub(super) fn admin_trust(&self) -> anyhow::Result<carom_net::Trust> {
-        let private = self.ca.as_deref().map(carom_net::Trust::file);
+    /// `--insecure` is no part of it, since the admin API is shown the token.
+    pub(super) fn trust(&self) -> anyhow::Result<Trust> {
+        let private = self.ca.as_deref().map(Trust::file);
         Ok(private.transpose()?.unwrap_or_default())
     }
 
     pub(super) fn reach(&self, url: &str) -> anyhow::Result<Server> {
-        let trust = match &self.ca {
-            Some(path) => Trust::File(path.clone()),
-            None if self.insecure => Trust::Anyone,
-            None => Trust::System,
+        let check = if self.insecure {
+            Check::Nothing
+        } else {
+            Check::IssuerAndName
         };
-        Ok(Server::reach(url, &trust, self.timeout)?)
+        Ok(Server::reach(
+            url,
+            self.trust()?.client_config(check),
+            self.timeout,
+        )?)
     }
 }
 
