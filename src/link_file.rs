@@ -28,6 +28,9 @@ pub(crate) struct LinkFileArgs {
     /// The host of rows that name none [default: any host]
     #[arg(long, env = "CAROM_HOST", help_heading = HEADING, value_parser = Host::parse)]
     host: Option<Host>,
+    /// Forget the hosts that rows name, to move their links to --host or to any host
+    #[arg(long, env = "CAROM_DROP_HOST", help_heading = HEADING, value_parser = BoolishValueParser::new())]
+    drop_host: bool,
     /// A path to put before the path of each row that names no host, such as /go
     #[arg(long, env = "CAROM_PREFIX", help_heading = HEADING, value_name = "PATH", value_parser = Prefix::parse)]
     prefix: Option<Prefix>,
@@ -112,6 +115,7 @@ impl LinkFileArgs {
             defaults: Defaults {
                 status: self.status,
                 host: self.host.clone(),
+                drops_host: self.drop_host,
                 prefix: self.prefix.clone(),
                 ignore_case: self.ignore_case,
             },
@@ -175,6 +179,7 @@ impl LinkFileArgs {
             self.prefix
                 .as_ref()
                 .map(|prefix| format!("--prefix={}/", prefix.as_str())),
+            self.drop_host.then(|| "--drop-host".to_owned()),
             self.ignore_case.then(|| "--ignore-case".to_owned()),
         ]
         .into_iter()

@@ -46,6 +46,7 @@ fn the_archive_holds_the_manual_and_a_program_that_runs_outside_the_checkout() {
         .current_dir(folder.root())
         .env_clear()
         .env("CAROM_WORKERS", "2")
+        .env("CAROM_RESOLVER", "off")
         .env("CAROM_POSTGRES_BIN", Postgres::bin());
     for flag in ["--listen", "--api", "--pages", "--admin"] {
         up.args([flag, &free_address().to_string()]);

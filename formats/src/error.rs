@@ -91,7 +91,7 @@ pub enum Cause {
     #[error("the header has two columns named {0}; remove or rename one")]
     TwoColumns(Quoted),
     #[error("{0}; if this row is a header, name its columns source and target")]
-    PerhapsHeader(Invalid),
+    PerhapsHeader(Box<Cause>),
     #[error("{0} {1} is not true or false; write one of the two")]
     Flag(&'static str, Quoted),
     #[error("{0} {1} is not a whole number in range; write plain digits")]

@@ -20,6 +20,8 @@ const COPIES_MAX: usize = 1_000_000;
 pub struct Defaults {
     pub status: Option<Status>,
     pub host: Option<Host>,
+    /// The one exception: rows count as naming no host.
+    pub drops_host: bool,
     pub prefix: Option<Prefix>,
     pub ignore_case: bool,
 }
@@ -80,7 +82,7 @@ impl<'a> Rows<'a> {
     fn with_defaults<'f>(&'f self, mut fields: Fields<'f>) -> Fields<'f> {
         let defaults = &self.reading.defaults;
         // A row that names its host has its whole address already.
-        if fields.host.as_deref().is_none_or(str::is_empty) {
+        if defaults.drops_host || fields.host.as_deref().is_none_or(str::is_empty) {
             fields.host = defaults.host.as_ref().map(|host| host.as_str().into());
             if let Some(prefix) = &defaults.prefix {
                 let paths = [&mut fields.path, &mut fields.pattern]

@@ -299,6 +299,7 @@ fn an_ambiguous_cell_is_refused_with_the_remedy() {
 #[test]
 fn defaults_fill_only_what_a_row_leaves_out() {
     let defaults = Defaults {
+        drops_host: false,
         status: Some(Status::MovedPermanently),
         host: Some(Host::parse("s.example").unwrap()),
         prefix: Some(Prefix::parse("go/").unwrap()),

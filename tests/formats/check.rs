@@ -109,12 +109,20 @@ fn a_fault_of_the_whole_file_is_in_the_report_and_is_never_excused() {
 }
 
 #[test]
-fn an_empty_file_and_a_combining_accent_are_noted() {
+fn an_empty_file_a_combining_accent_and_a_wildcard_in_a_source_are_noted() {
     let folder = Folder::new();
     let empty = folder.write("empty.csv", "source,target\n");
     assert_eq!(problems(&report(&empty, &[])), [(0, "note")]);
     let accents = folder.write("accents.csv", "/men\u{fc},/a\n/menu\u{308},/a");
     assert_eq!(problems(&report(&accents, &[])), [(2, "note")]);
+    let wild = folder.write(
+        "wild.csv",
+        "/blog/*,/a\n^/x/.+$,/a\n/p/:id,/a\n/wiki/Help:Links,/a",
+    );
+    assert_eq!(
+        problems(&report(&wild, &[])),
+        [(1, "note"), (2, "note"), (3, "note")]
+    );
 }
 
 #[test]

@@ -97,3 +97,26 @@ fn a_failure_leaves_the_old_output_as_it_was() {
     convert("source,target\n/a,/b", &["-o", &out]).success();
     assert!(fs::read_to_string(&out).unwrap().contains("\"/a\""));
 }
+
+#[test]
+fn a_quiet_log_does_not_quieten_the_output() {
+    let output = convert("/a,/b\n", &["--format", "csv", "--log-level", "off"]).success();
+    assert_eq!(output.stdout, "{\"path\":\"/a\",\"target\":\"/b\"}\n");
+}
+
+#[test]
+fn links_can_move_to_another_host() {
+    let file = "Old URL,Redirect To,Redirect Type\nhttps://bit.ly/a,/b,301\n";
+    let moved = convert(file, &["--drop-host", "--host", "go.example"]).success();
+    let link: Value = serde_json::from_str(&moved.stdout).unwrap();
+    assert_eq!(
+        link,
+        json!({"host": "go.example", "path": "/a", "target": "/b", "status": 301})
+    );
+}
+
+#[test]
+fn a_header_of_unknown_names_is_told_what_to_call_them() {
+    convert("Before,After,Kind\n/a,/b,301\n", &["--format", "csv"])
+        .failure("name its columns source and target");
+}

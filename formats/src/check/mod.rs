@@ -103,11 +103,9 @@ pub fn check(input: impl Read, reading: &Reading, own_hosts: &[Host], now: Times
             Ok(url) => trail::follow(&site, link, url),
             Err(finding) => Some(finding),
         })
-        .chain(
-            site.table
-                .links()
-                .filter_map(|link| reach::decomposed(&site, link)),
-        )
+        .chain(site.table.links().filter_map(|link| {
+            reach::decomposed(&site, link).or_else(|| reach::meant_as_pattern(&site, link))
+        }))
         .collect();
     // A line that makes several links is told of once.
     of_links.sort_by(|a, b| (a.line, a.kind, &a.message).cmp(&(b.line, b.kind, &b.message)));

@@ -99,6 +99,21 @@ pub(super) fn decomposed(site: &Site, link: LinkRef<'_>) -> Option<Finding> {
     })
 }
 
+pub(super) fn meant_as_pattern(site: &Site, link: LinkRef<'_>) -> Option<Finding> {
+    let path = link.key().path();
+    let looks_so = path.contains(&b'*')
+        || path.starts_with(b"/%5E")
+        || path.windows(2).any(|pair| pair == b"/:");
+    (looks_so && !link.key().is_pattern()).then(|| {
+        site.finding(
+            link,
+            Kind::Note,
+            "looks like a pattern or a regular expression, but a source matches only itself",
+            "put it in the column or field pattern, with :name and a final *",
+        )
+    })
+}
+
 fn sample_paths(link: LinkRef<'_>) -> Vec<Vec<u8>> {
     let (mut path, mut has_rest) = (Vec::new(), false);
     for segment in pattern_segments(link.key().path()) {

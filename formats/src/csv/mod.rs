@@ -84,10 +84,10 @@ pub(crate) fn read(
             let fields = source.and_then(|source| columns.fields(&record, source));
             let entry = match fields.and_then(|fields| rows.entry(line, fields)) {
                 Ok(entry) => entry,
-                Err(Cause::Link(cause @ Invalid::TargetScheme(_)))
+                Err(cause @ (Cause::Link(Invalid::TargetScheme(_)) | Cause::ExtraCell(_)))
                     if may_be_header && !is_link(&record) =>
                 {
-                    Entry::Bad(Cause::PerhapsHeader(cause).at(line))
+                    Entry::Bad(Cause::PerhapsHeader(Box::new(cause)).at(line))
                 }
                 Err(cause) => Entry::Bad(cause.at(line)),
             };
