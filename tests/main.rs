@@ -18,5 +18,6 @@ mod promises;
 mod proxy;
 mod push;
 mod restarts;
+mod scale;
 mod up;
 mod verify;

@@ -61,17 +61,20 @@ RETURN (
 
 -- A URL as bans see it: its host backwards, a dot, and the rest, as in elpmaxe.www./a?b. A ban on a domain
 -- and a ban on a URL prefix are then both prefixes of it. Scheme, credentials and port make no difference.
-CREATE FUNCTION target_key(url text) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE SET search_path FROM CURRENT AS $$
+CREATE FUNCTION escaped_target_key(url text) RETURNS text LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE AS $$
 DECLARE
     authority constant text := split_part(url, '/', 3);
     host constant text := split_part(authority, '@', -1);
-    rest constant text := substr(url, strpos(url, '/') + 2 + length(authority), 600);
 BEGIN
     RETURN CASE WHEN NOT starts_with(url, '/') THEN
         ltrim(reverse(lower(split_part(host, CASE WHEN starts_with(host, '[') THEN ']' ELSE ':' END, 1) COLLATE "C")), '.')
-        || '.' || CASE WHEN strpos(rest, '%') = 0 THEN rest ELSE unescape_unreserved(rest) END
+        || '.' || substr(url, strpos(url, '/') + 2 + length(authority), 600)
     END;
 END $$;
+
+-- Apart from the plpgsql, which could call another function only by setting search_path for every row.
+CREATE FUNCTION target_key(url text) RETURNS text LANGUAGE sql IMMUTABLE PARALLEL SAFE
+RETURN CASE strpos(url, '%') WHEN 0 THEN escaped_target_key(url) ELSE unescape_unreserved(escaped_target_key(url)) END;
 
 -- A key has one spelling, so that two rows are never the same link. An absent host or if_query is ''.
 CREATE TABLE links (
@@ -111,7 +114,8 @@ CREATE TABLE links (
         path ~ '^~?/(?:[]!$&''()*+,./0-9:;=@A-Z[_a-z~-]|%(?:[0189A-F][0-9A-F]|2[0235F]|3[CEF]|5[CE]|60|7[BCDF]))*$'),
     CONSTRAINT if_query_is_sorted_and_percent_encoded CHECK (if_query = '' OR is_canonical_query(if_query)),
     CONSTRAINT path_and_if_query_fit_2048_bytes CHECK (octet_length(ltrim(path, '~')) + octet_length(if_query) <= 2048),
-    CONSTRAINT target_is_http_or_a_path CHECK (target ~* '^(?:https?://.|/$|/[^/\\])' AND target !~ '[[:cntrl:]]'),
+    CONSTRAINT target_is_http_or_a_path CHECK (
+        (target LIKE 'https://_%' OR target ~* '^(?:https?://.|/$|/[^/\\])') AND target !~ '[[:cntrl:]]'),
     CONSTRAINT target_fits_8192_bytes CHECK (octet_length(target) <= 8192),
     CONSTRAINT status_is_a_redirect_or_410 CHECK (status IN (301, 302, 303, 307, 308, 410)),
     CONSTRAINT redirect_has_a_target CHECK (target IS NOT NULL OR status = 410 OR disabled),
@@ -146,13 +150,15 @@ CREATE INDEX links_by_ban ON links (ban_id) WHERE ban_id IS NOT NULL;
 CREATE INDEX links_by_page ON links (page_token) WHERE page_token IS NOT NULL;
 CREATE INDEX links_by_expiry ON links (expires_at) WHERE expires_at IS NOT NULL AND NOT disabled;
 
--- The columns that proxies are told, without those that are null.
-CREATE FUNCTION served(link links) RETURNS jsonb LANGUAGE sql STABLE
-RETURN jsonb_strip_nulls(jsonb_build_object(
-    'host', link.host, 'path', link.path, 'if_query', link.if_query, 'ignore_case', link.ignore_case,
-    'target', link.target, 'status', link.status, 'forward_query', link.forward_query, 'not_before', link.not_before,
-    'expires_at', link.expires_at, 'max_age', link.max_age, 'edge_max_age', link.edge_max_age,
-    'stale_while_revalidate', link.stale_while_revalidate, 'disabled', link.disabled, 'rank', link.rank));
+-- The columns that proxies are told. A row type costs far less to build and to read than jsonb.
+CREATE TYPE served_link AS (
+    host text COLLATE "C", path text COLLATE "C", if_query text COLLATE "C", ignore_case boolean, target text COLLATE "C",
+    status integer, forward_query boolean, not_before timestamptz, expires_at timestamptz, max_age bigint, edge_max_age bigint,
+    stale_while_revalidate bigint, disabled boolean, rank integer);
+
+CREATE FUNCTION served(link links) RETURNS served_link LANGUAGE sql IMMUTABLE
+RETURN ROW(link.host, link.path, link.if_query, link.ignore_case, link.target, link.status, link.forward_query, link.not_before,
+    link.expires_at, link.max_age, link.edge_max_age, link.stale_while_revalidate, link.disabled, link.rank)::served_link;
 
 -- Keys that once were links. Neither the API nor seeding gives one out again.
 CREATE TABLE tombstones (

@@ -16,8 +16,8 @@ CREATE TABLE outbox (
     path text COLLATE "C" NOT NULL,
     host text COLLATE "C" NOT NULL,
     if_query text COLLATE "C" NOT NULL,
-    old_row jsonb,
-    new_row jsonb,
+    old_row served_link,
+    new_row served_link,
     takedown boolean NOT NULL,
     written_at timestamptz NOT NULL DEFAULT now()
 ) WITH (vacuum_truncate = false, autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 5000);
@@ -31,7 +31,7 @@ CREATE TABLE changes (
     path text COLLATE "C" NOT NULL,
     host text COLLATE "C" NOT NULL,
     if_query text COLLATE "C" NOT NULL,
-    new_row jsonb,
+    new_row served_link,
     numbered_at timestamptz NOT NULL DEFAULT now()
 ) WITH (vacuum_truncate = false);
 CREATE INDEX changes_by_link ON changes (path, host, if_query, seq);
@@ -43,7 +43,7 @@ DECLARE
         AND (OLD.path, OLD.host, OLD.if_query) = (NEW.path, NEW.host, NEW.if_query);
 BEGIN
     IF same_link THEN
-        IF served(OLD) <> served(NEW) THEN
+        IF served(OLD) IS DISTINCT FROM served(NEW) THEN
             INSERT INTO outbox (path, host, if_query, old_row, new_row, takedown)
             VALUES (NEW.path, NEW.host, NEW.if_query, served(OLD), served(NEW), NEW.disabled OR NEW.status = 410);
         END IF;

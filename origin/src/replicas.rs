@@ -75,7 +75,7 @@ impl Replicas {
     }
 
     pub(crate) fn any_is_up(&self) -> bool {
-        self.up().next().is_some()
+        self.all.iter().any(|replica| replica.is_up.load(Relaxed))
     }
 
     pub(crate) fn primary_is_down(&self) -> bool {
@@ -87,21 +87,23 @@ impl Replicas {
         if self.all.is_empty() {
             return std::future::pending().await;
         }
-        let mut earlier = None;
+        let (mut earlier, mut logged) = (None, Vec::new());
         loop {
             let latest = progress(&primary.lookups, "pg_current_wal_flush_lsn()").await;
             self.primary_is_down.store(latest.is_err(), Relaxed);
             earlier = latest.ok().or(earlier);
             sleep(CHECK_PERIOD).await;
-            if let Some(earlier) = &earlier {
-                join_all(
-                    self.all
-                        .iter()
-                        .enumerate()
-                        .map(|(index, replica)| replica.check(index + 1, earlier)),
-                )
-                .await;
+            let Some(earlier) = &earlier else { continue };
+            let troubles = join_all(self.all.iter().map(|replica| replica.check(earlier))).await;
+            for (index, trouble) in troubles.iter().enumerate() {
+                let number = index + 1;
+                match trouble {
+                    _ if logged.get(index) == Some(trouble) => {}
+                    None => tracing::info!("replica {number} answers lookups"),
+                    Some(trouble) => tracing::warn!("replica {number} is left out: {trouble}"),
+                }
             }
+            logged = troubles;
         }
     }
 }
@@ -116,7 +118,8 @@ impl Replica {
         self.is_fresh.store(false, Relaxed);
     }
 
-    async fn check(&self, number: usize, (source, written): &Progress) {
+    /// Gives the reason if it is left out.
+    async fn check(&self, (source, written): &Progress) -> Option<String> {
         let position = "CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() END";
         let (is_up, trouble) = match progress(&self.connections, position).await {
             Err(error) => (false, Some(error.to_string())),
@@ -125,15 +128,9 @@ impl Replica {
             }
             Ok((_, replayed)) => (true, (replayed < *written).then(|| "it lags".into())),
         };
-        let was_up = self.is_up.swap(is_up, Relaxed);
-        let was_fresh = self.is_fresh.swap(trouble.is_none(), Relaxed);
-        match trouble {
-            None if !was_fresh => tracing::info!("replica {number} answers lookups"),
-            Some(trouble) if was_fresh || was_up != is_up => {
-                tracing::warn!("replica {number} is left out: {trouble}")
-            }
-            _ => {}
-        }
+        self.is_up.store(is_up, Relaxed);
+        self.is_fresh.store(trouble.is_none(), Relaxed);
+        trouble
     }
 }
 

@@ -9,7 +9,6 @@ use axum::http::StatusCode;
 use axum::middleware::from_fn_with_state;
 use axum::routing::get;
 use carom_net::Server;
-use tokio::sync::Semaphore;
 
 use crate::abuse::RateLimits;
 use crate::codes::Codes;
@@ -39,7 +38,7 @@ pub(crate) struct Origin {
     pub(crate) wakes: Wakes,
     pub(crate) metrics: Metrics,
     pub(crate) snapshots: feed::SnapshotSlots,
-    pub(crate) import_turns: Semaphore,
+    pub(crate) import_pace: import::Pace,
 }
 
 pub async fn serve(
@@ -72,7 +71,7 @@ pub async fn serve(
         wakes: Wakes::new(),
         metrics: Metrics::new(),
         snapshots: feed::SnapshotSlots::new(),
-        import_turns: Semaphore::new(import::AT_ONCE_MAX),
+        import_pace: import::Pace::new(),
         database,
         settings,
     });

@@ -10,12 +10,14 @@ use std::sync::LazyLock;
 use nix::unistd::geteuid;
 
 use super::cluster::{Cluster, Installation, LAST_SIGNAL, STOP_SIGNAL};
-use super::{Folder, Process, eventually, finish};
+use super::{Folder, Process, eventually, finish, free_address};
 
 pub(crate) struct Postgres {
     process: Process,
     cluster: Cluster,
     folder: Folder,
+    /// Where it listens besides its socket.
+    tcp: Option<SocketAddr>,
 }
 
 impl Postgres {
@@ -23,15 +25,33 @@ impl Postgres {
         Self::copy_of(&TEMPLATE.directory)
     }
 
-    /// A server that is reached only at `address`, so `url` and `restart` are of no use.
-    /// `adjust` gets the data directory before the start.
+    /// A server that also listens at `address`. `adjust` gets the data directory before the start.
     pub(crate) fn start_on_tcp(address: SocketAddr, adjust: impl FnOnce(&Path)) -> Self {
-        let (host, port) = (address.ip(), address.port());
-        let flags = [
-            format!("--listen_addresses={host}"),
-            format!("--port={port}"),
-        ];
-        Self::copy_with(&TEMPLATE.directory, &flags, adjust)
+        Self::start_in(Some(address), |directory| {
+            copy(&TEMPLATE.directory, directory);
+            adjust(&directory.join("data"));
+        })
+    }
+
+    /// A server that replicas can follow.
+    pub(crate) fn start_primary() -> Self {
+        Self::start_on_tcp(free_address(), |_| {})
+    }
+
+    /// A streaming replica of a server from `start_primary`.
+    pub(crate) fn start_replica(&self) -> Self {
+        let primary = self.tcp.expect("the primary listens on TCP");
+        Self::start_in(None, |directory| {
+            let mut command = Command::new(Self::bin().join("pg_basebackup"));
+            command
+                .args(["--write-recovery-conf", "--checkpoint=fast", "--no-sync"])
+                .args(["--username=carom", "--no-manifest"])
+                .arg(format!("--host={}", primary.ip()))
+                .arg(format!("--port={}", primary.port()))
+                .arg("--pgdata")
+                .arg(directory.join("data"));
+            finish(command).success();
+        })
     }
 
     /// Another server with this one's data, as a restored backup has. This one must be stopped.
@@ -52,7 +72,8 @@ impl Postgres {
 
     /// The same across restarts.
     pub(crate) fn url(&self) -> String {
-        self.cluster.url()
+        let port = self.tcp.map(|tcp| format!("&port={}", tcp.port()));
+        self.cluster.url() + &port.unwrap_or_default()
     }
 
     pub(crate) fn client(&self) -> postgres::Client {
@@ -89,34 +110,37 @@ impl Postgres {
     /// Crashes the server if it runs, and starts it again.
     pub(crate) fn restart(&mut self) {
         self.crash();
-        self.process = serve(&self.cluster, &[]);
+        self.process = serve(&self.cluster, self.tcp);
     }
 
     fn copy_of(original: &Path) -> Self {
-        Self::copy_with(original, &[], |_| {})
+        Self::start_in(None, |directory| copy(original, directory))
     }
 
-    fn copy_with(original: &Path, flags: &[String], adjust: impl FnOnce(&Path)) -> Self {
+    fn start_in(tcp: Option<SocketAddr>, fill: impl FnOnce(&Path)) -> Self {
         let folder = Folder::new();
         let directory = folder.root().join("postgres");
-        copy(original, &directory);
-        adjust(&directory.join("data"));
+        fill(&directory);
         let cluster = Cluster::open(&directory, Some(Self::bin())).unwrap();
         Self {
-            process: serve(&cluster, flags),
+            process: serve(&cluster, tcp),
             cluster,
             folder,
+            tcp,
         }
     }
 }
 
-fn serve(cluster: &Cluster, flags: &[String]) -> Process {
+fn serve(cluster: &Cluster, tcp: Option<SocketAddr>) -> Process {
     let mut command = cluster.server().unwrap();
     // Tests end processes, never the machine, so the page cache is as good as the disk.
     command.args(["-c", "fsync=off", "-c", "shared_buffers=16MB"]);
-    command
-        .args(["-c", "log_min_error_statement=error"])
-        .args(flags);
+    command.args(["-c", "log_min_error_statement=error"]);
+    command.args(["-c", "wal_retrieve_retry_interval=100ms"]);
+    if let Some(tcp) = tcp {
+        command.arg(format!("--listen_addresses={}", tcp.ip()));
+        command.arg(format!("--port={}", tcp.port()));
+    }
     let process = Process::spawn_once(command, LAST_SIGNAL);
     eventually("Postgres is ready", || {
         assert!(process.is_running(), "Postgres ended");

@@ -31,6 +31,8 @@ pub const CONTENT_TYPE: &str = "application/x-ndjson";
 /// The header in which an origin's lookup lists the query parameters that its answer depends on:
 /// their percent-encoded names with commas between, or `*` for all of them.
 pub const VARY_QUERY: &str = "carom-vary-query";
+/// Marks a 503 that is about one lookup only: the origin can still answer others.
+pub const UNDECIDED: &str = "carom-undecided";
 
 #[derive(serde::Serialize, serde::Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -86,6 +86,7 @@ pub(crate) async fn deliver(
     awaited: Awaited<'_>,
     wait: Option<Wait>,
 ) -> Option<Vec<String>> {
+    origin.import_pace.give_way();
     origin.wakes.changes.announce();
     pending_after(origin, awaited, wait?.0).await
 }

@@ -27,11 +27,12 @@ static READ: LazyLock<String> = LazyLock::new(|| {
     format!(
         "SELECT {}, seq, mark, source, epoch, new_row IS NULL AS deleted
          FROM (SELECT * FROM changes WHERE seq >= $1 ORDER BY seq LIMIT {CHANGES_MAX} + 1) change,
-            jsonb_populate_record(NULL::links, coalesce(
-                new_row, jsonb_build_object('path', change.path, 'host', change.host, 'if_query', change.if_query))) link,
-            feed
+            LATERAL (SELECT (new_row).*) link, feed
          WHERE only_row ORDER BY seq",
-        row::COLUMNS
+        row::COLUMNS.replace(
+            "link.host, link.path, link.if_query",
+            "change.host, change.path, change.if_query"
+        )
     )
 });
 

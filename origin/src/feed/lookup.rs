@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use carom_link::wire::VARY_QUERY;
+use carom_link::wire::{UNDECIDED, VARY_QUERY};
 use carom_link::{Fields, Link, Request, RequestBuffer, canonical_parameters, resolve};
 use serde::Deserialize;
 use tokio::time::timeout;
@@ -85,34 +85,36 @@ pub(super) async fn get(
         has_mark: mark.is_some(),
     };
     let replicas = &origin.settings.replicas;
-    let first: Vec<_> = match replicas.primary_is_down() {
-        true => replicas.up().collect(),
-        false => replicas.fresh().into_iter().collect(),
+    let counted = |database, answer| {
+        origin.metrics.count_lookup(database);
+        Ok(answer)
     };
-    let answer = match lookup.ask_replicas(&first).await {
-        Some(found) => Ok(("replica", found)),
-        None => match lookup.ask(&origin.database.lookups).await {
-            Ok(answer) => Ok((
-                "primary",
-                answer.ok_or_else(|| {
-                    Problem::unavailable("this database has not reached that position")
-                })?,
-            )),
-            Err(error) => {
-                let is_untried =
-                    |replica: &&Replica| !first.iter().any(|tried| std::ptr::eq(*tried, *replica));
-                let rest: Vec<_> = replicas.up().filter(is_untried).collect();
-                lookup
-                    .ask_replicas(&rest)
-                    .await
-                    .map(|found| ("replica", found))
-                    .ok_or(error)
+    if !(replicas.primary_is_down() && replicas.any_is_up()) {
+        if let Some(replica) = replicas.fresh() {
+            match timeout(REPLICA_DEADLINE, lookup.ask_replica(replica)).await {
+                Ok(Some(found)) => return counted("replica", found),
+                Ok(None) => {}
+                Err(_) => replica.failed(),
             }
-        },
-    };
-    let (database, answer) = answer?;
-    origin.metrics.count_lookup(database);
-    Ok(answer)
+        }
+        match lookup.ask(&origin.database.lookups).await {
+            Ok(Some(answer)) => return counted("primary", answer),
+            Ok(None) => {
+                return Err(Problem::unavailable(
+                    "this database has not reached that position",
+                ));
+            }
+            Err(error) if !replicas.any_is_up() => return Err(error.into()),
+            Err(_) => {}
+        }
+    }
+    for replica in replicas.up() {
+        if let Some(found) = lookup.ask_replica(replica).await {
+            return counted("replica", found);
+        }
+    }
+    let problem = Problem::unavailable("the primary is down, and no replica has this link");
+    Ok(([(UNDECIDED, "true")], problem).into_response())
 }
 
 struct Lookup<'a> {
@@ -123,15 +125,10 @@ struct Lookup<'a> {
 
 impl Lookup<'_> {
     /// Only the primary may say that there is no such link.
-    async fn ask_replicas(&self, replicas: &[&Replica]) -> Option<Response> {
-        for replica in replicas {
-            match timeout(REPLICA_DEADLINE, self.ask(&replica.connections)).await {
-                Ok(Ok(Some(found))) if found.status().is_success() => return Some(found),
-                Ok(Ok(_)) => {}
-                Ok(Err(_)) | Err(_) => replica.failed(),
-            }
-        }
-        None
+    async fn ask_replica(&self, replica: &Replica) -> Option<Response> {
+        let answer = self.ask(&replica.connections).await;
+        let answer = answer.inspect_err(|_| replica.failed()).ok()??;
+        answer.status().is_success().then_some(answer)
     }
 
     /// `None` if the database has not reached the asker's position.

@@ -41,7 +41,7 @@ const SETTLED: &str = "links link WHERE ((SELECT min(id) FROM outbox) IS NULL OR
 /// The other links, as the history has them.
 const UNSETTLED: &str = "
     (SELECT DISTINCT ON (path, host, if_query) old_row FROM outbox ORDER BY path, host, if_query, id) earliest,
-    jsonb_populate_record(NULL::links, old_row) link WHERE old_row IS NOT NULL";
+    LATERAL (SELECT (old_row).*) link WHERE link.path IS NOT NULL";
 
 pub(crate) struct SnapshotSlots {
     builds: Semaphore,

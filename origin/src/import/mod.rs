@@ -5,6 +5,7 @@
 mod batches;
 mod described;
 mod export;
+mod pace;
 
 use std::sync::Arc;
 
@@ -17,6 +18,8 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 pub use self::batches::{Batch, Batches};
+pub(crate) use self::pace::Pace;
+use self::pace::REST_DIVISOR;
 use crate::accounts::{Account, Caller, Scope};
 use crate::extract::{Body, Query};
 use crate::feed::history;
@@ -27,10 +30,6 @@ use crate::{Database, Error, row};
 
 const LINKS_MAX: usize = 1000;
 const BODY_BYTES_MAX: usize = 4 << 20;
-/// Further batches wait their turn, which leaves connections and time for takedowns.
-pub(crate) const AT_ONCE_MAX: usize = 2;
-/// After each commit, seeding rests for its duration divided by this.
-const REST_DIVISOR: u32 = 4;
 
 /// What became of a batch.
 #[derive(Default, Serialize, Deserialize, ToSchema)]
@@ -92,10 +91,20 @@ async fn import_links(
     Query(manner): Query<Manner>,
     Body(given): Body<Vec<Fields<'static>>, BODY_BYTES_MAX, true>,
 ) -> Result<Json<Imported>, Problem> {
-    let (account, actor) = (caller.may(Scope::Import)?, caller.actor.as_str());
-    let (links, json) = validated(&given)?;
+    let account = caller.may(Scope::Import)?;
+    let batch = import_batch(&origin, account, &caller.actor, manner, &given);
+    origin.import_pace.in_turn(batch).await.map(Json)
+}
+
+async fn import_batch(
+    origin: &Origin,
+    account: Account,
+    actor: &str,
+    manner: Manner,
+    given: &[Fields<'_>],
+) -> Result<Imported, Problem> {
+    let (links, json) = validated(given)?;
     let database = &origin.database;
-    let _turn = origin.import_turns.acquire().await;
     let mut imported = Imported::default();
     if !manner.dry_run {
         imported.created = insert_missing(database, account, actor, &json).await?;
@@ -136,7 +145,7 @@ async fn import_links(
     let others = imported.created + imported.replaced + imported.conflicts.len() as u64;
     imported.unchanged = (links.len() as u64).saturating_sub(others);
     origin.wakes.changes.announce();
-    Ok(Json(imported))
+    Ok(imported)
 }
 
 /// The links, and their JSON in carom's own spelling.

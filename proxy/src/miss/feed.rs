@@ -41,6 +41,10 @@ pub(super) fn reply(heard: Heard) -> Result<Reply, LookupError> {
         StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => Err(LookupError::Origin(
             answered() + "; give the proxy and the origin the same --token",
         )),
+        // The origin still has other links, so this must not open the breaker.
+        StatusCode::SERVICE_UNAVAILABLE if heard.headers.contains_key(wire::UNDECIDED) => {
+            Err(LookupError::NotAsked("its primary database is down".into()))
+        }
         _ => Err(LookupError::Origin(answered())),
     };
     Ok(Reply {

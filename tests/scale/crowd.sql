@@ -1,0 +1,25 @@
+-- Adds the rows {first} to {last} to every table that grows, with links of every kind.
+SET carom.writes_own_outbox = on;
+CREATE TEMPORARY TABLE numbers AS SELECT n::bigint FROM generate_series({first}, {last}) n;
+
+INSERT INTO links (account_id, path, host, if_query, target, expires_at, disabled, ban_id, page_token, hidden_target)
+SELECT CASE n % 10 WHEN 0 THEN n ELSE 1 END,
+    CASE n % 10 WHEN 1 THEN '~/crowd' || n || '/*' WHEN 2 THEN '/shared' ELSE '/crowd' || n END,
+    CASE n % 10 WHEN 3 THEN 's.example' WHEN 4 THEN 'other.example' ELSE '' END,
+    CASE n % 10 WHEN 2 THEN 'id=' || n ELSE '' END,
+    'https://site' || n % 100 || '.example/' || n, now() + interval '5 years',
+    n % 10 = 5, CASE n % 10 WHEN 5 THEN -n END,
+    CASE n % 10 WHEN 6 THEN 'page' || n END, CASE n % 10 WHEN 6 THEN 'https://hidden.example/' || n END
+FROM numbers ORDER BY n % 10 <> 2, n;
+
+INSERT INTO tombstones SELECT '/deleted' || n, '', '', false, 1 FROM numbers WHERE n % 4 = 0;
+INSERT INTO query_names SELECT '/crowd' || n, '', 'id' FROM numbers WHERE n % 4 = 0;
+INSERT INTO idempotency SELECT 'crowd' || n, '', '/crowd' || n, '', '' FROM numbers WHERE n % 4 = 0;
+INSERT INTO audit (actor, action, account_id, path, host, if_query, details)
+SELECT 'crowd', 'create', 1, '/crowd' || n, '', '', '{}' FROM numbers WHERE n % 4 = 0;
+INSERT INTO changes (seq, mark, path, host, if_query)
+SELECT (SELECT max(seq) FROM changes) + n - {first} + 1, 'crowd', '/crowd' || n, '', '' FROM numbers;
+INSERT INTO bans (kind, subject, reason, blocklist, state, links, actor)
+SELECT 'domain', 'banned' || n || '.example', 'spam', 'crowd', 'held', n % 8, 'crowd' FROM numbers WHERE n % 4 = 0;
+WITH made AS (INSERT INTO accounts (name) SELECT 'crowd' || n FROM numbers WHERE n % 4 = 0 RETURNING id, name)
+INSERT INTO api_keys (account_id, sha256, hint, scopes) SELECT id, sha256(name::bytea), '', '{}' FROM made;

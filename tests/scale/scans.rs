@@ -1,0 +1,71 @@
+//! No request or background job scans a table: ten times the rows make no statement read more.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+use super::plans::{self, Plan};
+use super::tour::Tour;
+use crate::harness::{Origin, Postgres};
+
+/// Fills the largest batch of any statement, which is 5,000 pruned changes.
+const FEW: u32 = 5000;
+const MANY: u32 = 10 * FEW;
+/// Room for deeper indexes and for what earlier tours left. Any scan reads far more.
+const GROWTH_MAX: u64 = 2;
+const SLACK: u64 = 100;
+/// Reads whole families for a snapshot, which holds every pattern however small it is meant to be.
+const FAMILIES: &str = "SELECT member.*";
+
+#[test]
+fn no_statement_reads_more_as_the_tables_grow() {
+    let postgres = Postgres::start();
+    postgres.execute("ALTER SYSTEM SET autovacuum = off");
+    postgres.execute("SELECT pg_reload_conf()");
+    let tour = Tour::start(&postgres);
+    let run = |name| plans::during(&postgres, || tour.run(name));
+    add_rows(&postgres, 1..=FEW);
+    let few = run("few");
+    assert_every_route_was_asked(&tour.origin);
+
+    add_rows(&postgres, FEW + 1..=MANY);
+    assert_no_growth(&few, &run("unanalyzed"));
+    postgres.execute("ANALYZE");
+    assert_no_growth(&few, &run("analyzed"));
+}
+
+fn add_rows(postgres: &Postgres, numbers: RangeInclusive<u32>) {
+    let sql = include_str!("crowd.sql")
+        .replace("{first}", &numbers.start().to_string())
+        .replace("{last}", &numbers.end().to_string());
+    postgres.execute(&sql);
+}
+
+#[track_caller]
+fn assert_no_growth(few: &BTreeMap<String, Vec<Plan>>, many: &BTreeMap<String, Vec<Plan>>) {
+    assert!(many.len() > 80, "only {} statements ran", many.len());
+    let mut faults = Vec::new();
+    for (text, runs) in many.iter().filter(|(text, _)| !text.starts_with(FAMILIES)) {
+        let allowed = |figure: fn(&Plan) -> u64| {
+            let before = few.get(text).into_iter().flatten().map(figure).max();
+            before.unwrap_or(0) * GROWTH_MAX + SLACK
+        };
+        let (rows, buffers) = (allowed(|it| it.rows), allowed(|it| it.buffers));
+        let is_scan = |it: &&Plan| !it.scanned.is_empty() || it.rows > rows || it.buffers > buffers;
+        faults.extend(runs.iter().find(is_scan).map(|run| {
+            format!("{text}\n  may read {rows} rows and {buffers} buffers, but: {run:?}")
+        }));
+    }
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
+}
+
+/// So that a new route cannot stay out of the tour.
+fn assert_every_route_was_asked(origin: &Origin) {
+    let asked = origin.api.get("/metrics").text();
+    let description = origin.api.get("/openapi.json").json();
+    for (route, methods) in description["paths"].as_object().unwrap() {
+        for method in methods.as_object().unwrap().keys() {
+            let labels = format!("method=\"{}\",route=\"{route}\"", method.to_uppercase());
+            assert!(asked.contains(&labels), "the tour lacks {method} {route}");
+        }
+    }
+}

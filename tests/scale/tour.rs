@@ -1,0 +1,178 @@
+//! Drives every route and background job of an origin once. The benchmark uses it too.
+//!
+//! A whole snapshot is left out, since its job is to read every link.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::plans::explaining_url;
+use crate::harness::{Client, Folder, Origin, Postgres, eventually};
+
+pub(crate) struct Tour<'a> {
+    pub(crate) origin: Origin,
+    postgres: &'a Postgres,
+    folder: Folder,
+}
+
+impl<'a> Tour<'a> {
+    /// Starts an origin whose plans are logged.
+    pub(crate) fn start(postgres: &'a Postgres) -> Self {
+        let (folder, url) = (Folder::new(), explaining_url(postgres));
+        let blocklist = folder.write("blocklist", "listed.example\n");
+        let args = [
+            ["--database-url", &url],
+            ["--blocklist", &blocklist],
+            ["--code-scheme", "pool"],
+        ];
+        Self {
+            origin: Origin::start(postgres, args.as_flattened()),
+            postgres,
+            folder,
+        }
+    }
+
+    /// Each tour of a database needs a `name` of its own, in lower-case letters.
+    pub(crate) fn run(&self, name: &str) {
+        self.give_the_jobs_work(name);
+        let key = self.origin.new_key(name, &["read", "write", "import"]);
+        let owner = self.origin.api.with_token(&key);
+        self.links(&owner, name);
+        self.lists(name);
+        self.takedowns(name);
+        self.feed(name);
+        let keys = self.get(&format!("/v1/keys?account={name}"));
+        let key = format!("/v1/keys/{}", keys["keys"][0]["id"]);
+        assert!(self.origin.api.delete(&key).status < 300);
+        self.wait_for_the_jobs(name);
+    }
+
+    #[track_caller]
+    fn get(&self, path: &str) -> Value {
+        self.origin.api.get(path).expect(200).json()
+    }
+
+    fn links(&self, owner: &Client, name: &str) {
+        let (link, target) = (
+            format!("/v1/urls/{name}"),
+            format!("https://{name}.example/page"),
+        );
+        let aliased = json!({"custom_alias": name, "long_url": target});
+        owner.post("/v1/urls", aliased.clone()).expect(201);
+        owner.post("/v1/urls", aliased).expect(409);
+        let reused = json!({"long_url": target, "reuse": true});
+        owner.post("/v1/urls", reused).expect(200);
+        let retrying = owner.with_header("idempotency-key", name);
+        for _ in 0..2 {
+            let answer = retrying.post("/v1/urls", json!({"long_url": target}));
+            assert!(answer.status < 300);
+        }
+        owner.get(&link).expect(200);
+        let patch = json!({"long_url": format!("{target}/2")});
+        owner.patch(&format!("{link}?wait=1ms"), patch).expect(202);
+
+        let code = format!("{name}-bulk");
+        let urls = json!({"urls": [{"custom_alias": code, "long_url": target}]});
+        owner.post("/v1/bulk/create", urls).expect(200);
+        let codes = json!({"codes": [code]});
+        owner.post("/v1/bulk/disable", codes).expect(200);
+        owner.delete(&format!("/v1/urls/{code}")).expect(204);
+        let again = json!({"custom_alias": code, "long_url": target});
+        owner.post("/v1/urls", again).expect(409);
+
+        for (status, outcome) in [(302, "created"), (301, "replaced")] {
+            let links = json!([
+                {"path": format!("/{name}-query"), "if_query": "id=7", "target": target, "status": status},
+                {"pattern": format!("/{name}/:id/*"), "target": target, "status": status},
+            ]);
+            let imported = owner.post("/v1/import?replace=true", links);
+            assert_eq!(imported.expect(200).json()[outcome], 2);
+        }
+    }
+
+    /// As the first account, which has most of the links.
+    fn lists(&self, name: &str) {
+        for path in [
+            "/v1/urls",
+            "/v1/urls?q=example&state=active",
+            "/v1/urls?host=s.example",
+            "/v1/export",
+            "/v1/keys",
+            "/v1/audit",
+            "/v1/audit?account=*",
+            &format!("/v1/audit?account={name}"),
+            &format!("/v1/audit?code={name}-expired"),
+            "/v1/admin/takedowns",
+        ] {
+            self.get(path);
+        }
+    }
+
+    fn takedowns(&self, name: &str) {
+        let api = &self.origin.api;
+        for (kind, subject) in [
+            ("code", name),
+            ("account", name),
+            ("target", &format!("{name}.example")),
+            ("target", &format!("{name}.example/page")),
+        ] {
+            let takedown = json!({kind: subject, "reason": "spam"});
+            let made = api.post("/v1/admin/takedowns", takedown).json();
+            let path = format!("/v1/admin/takedowns/{}", made["id"]);
+            assert!(self.get(&path)["links"].as_u64() > Some(0));
+            api.delete(&path).expect(200);
+        }
+    }
+
+    fn feed(&self, name: &str) {
+        let feed = &self.origin.feed;
+        feed.get("/v1/feed/snapshot?max_bytes=10000").expect(200);
+        let head = feed.get("/v1/feed/head").expect(200).json();
+        let (epoch, seq) = (head["epoch"].as_str().unwrap(), &head["seq"]);
+        feed.get(&format!("/v1/feed/changes?epoch={epoch}&after={seq}"))
+            .expect(200);
+        for (asked, status) in [
+            (format!("/{name}"), 200),
+            (format!("/{name}-query&query=id%3D7"), 200),
+            (format!("/{name}/7/rest"), 200),
+            (format!("/{name}-unknown"), 404),
+        ] {
+            feed.get(&format!(
+                "/v1/feed/link?epoch={epoch}&seq={seq}&path={asked}"
+            ))
+            .expect(status);
+        }
+        let proxy = json!({"proxy": name, "source": head["source"], "epoch": epoch, "seq": seq});
+        let acks = json!({"loader": name, "run": name, "proxies": [proxy]});
+        feed.post("/v1/feed/acks", acks).expect(204);
+        feed.get("/v1/feed/proxies").expect(200);
+        feed.delete(&format!("/v1/feed/proxies?proxy={name}"))
+            .expect(204);
+    }
+
+    fn give_the_jobs_work(&self, name: &str) {
+        let listed = format!("listed-{name}.example");
+        self.postgres.execute(&format!(
+            "INSERT INTO links (path, target, expires_at) VALUES
+                ('/{name}-expired', '/', '2001-01-01'), ('/{name}-listed', 'https://{listed}/', NULL);
+             INSERT INTO links (path, target, hidden_target, page_token) VALUES ('/{name}-page', 'https://old.example/go/x', '/', '~{name}');
+             UPDATE shortener SET pages_moved_to = '~';
+             INSERT INTO idempotency VALUES ('{name}', '', '', '', '', '2001-01-01');
+             UPDATE audit SET at = '2001-01-01' WHERE id = (SELECT min(id) FROM audit);
+             SELECT number_changes();
+             UPDATE changes SET numbered_at = '2001-01-01' WHERE seq <= (SELECT min(seq) + 1 FROM changes)"
+        ));
+        fs::write(self.folder.path("blocklist"), listed).unwrap();
+    }
+
+    fn wait_for_the_jobs(&self, name: &str) {
+        let done = format!(
+            "SELECT NOT EXISTS (SELECT FROM links WHERE path IN ('/{name}-expired', '/{name}-listed') AND NOT disabled)
+                AND NOT EXISTS (SELECT FROM idempotency WHERE claim = '{name}')
+                AND (SELECT pages_moved_to IS NULL FROM shortener)
+                AND (SELECT at > '2002-01-01' FROM audit ORDER BY id LIMIT 1)
+                AND (SELECT numbered_at > '2002-01-01' FROM changes ORDER BY seq OFFSET 1 LIMIT 1)"
+        );
+        eventually("every job has done its work", || self.postgres.value(&done));
+    }
+}
