@@ -35,7 +35,7 @@ struct Options {
     /// The length of a plain run; the other runs are multiples of it
     #[arg(long, default_value_t = 1.0, value_parser = parse_seconds)]
     seconds: f64,
-    /// The size of the table; `scale` also loads ten times as many
+    /// The size of the table; `scale` and `shortener` also load ten times as many
     #[arg(long, default_value_t = 1_000_000, value_parser = value_parser!(u64).range(1000..=10_000_000))]
     links: u64,
     /// The size of the import that takedowns must pass

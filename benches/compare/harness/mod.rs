@@ -38,7 +38,7 @@ pub(crate) use connection::{Connection, get};
 pub(crate) use files::{Folder, stream};
 pub(crate) use process::Process;
 pub(crate) use response::Response;
-pub(crate) use servers::{Loader, Origin, Proxy, TOKEN};
+pub(crate) use servers::{Loader, Origin, Proxy, TOKEN, create_key};
 pub(crate) use wait::{PATIENCE, eventually, eventually_some};
 
 use cluster::{Cluster, LAST_SIGNAL};
@@ -68,10 +68,27 @@ impl Postgres {
         self.cluster.url()
     }
 
+    pub(crate) fn client(&self) -> postgres::Client {
+        postgres::Client::connect(&self.url(), postgres::NoTls).unwrap()
+    }
+
+    #[track_caller]
+    pub(crate) fn execute(&self, sql: &str) {
+        self.client().batch_execute(sql).unwrap();
+    }
+
+    /// The first column of a query's only row.
+    #[track_caller]
+    pub(crate) fn value<T: postgres::types::FromSqlOwned>(&self, sql: &str) -> T {
+        self.client().query_one(sql, &[]).unwrap().get(0)
+    }
+
+    pub(crate) fn log(&self) -> String {
+        self.process.log()
+    }
+
     pub(crate) fn version(&self) -> String {
-        let mut client = postgres::Client::connect(&self.url(), postgres::NoTls).unwrap();
-        let row = client.query_one("SHOW server_version", &[]).unwrap();
-        row.get::<_, &str>(0).split(' ').take(1).collect()
+        self.value("SELECT split_part(current_setting('server_version'), ' ', 1)")
     }
 }
 

@@ -9,6 +9,7 @@ mod micro;
 mod patterns;
 mod restart;
 mod scale;
+mod shortener;
 mod takedown;
 mod tls;
 mod updates;
@@ -19,7 +20,7 @@ use crate::report::Report;
 pub(crate) type Measure = fn(&Bench, &mut Report);
 
 /// By the names in the page's markers.
-pub(crate) const ALL: [(&str, Measure); 12] = [
+pub(crate) const ALL: [(&str, Measure); 13] = [
     ("cost", cost::run),
     ("tls", tls::run),
     ("restart", restart::run),
@@ -28,6 +29,7 @@ pub(crate) const ALL: [(&str, Measure); 12] = [
     ("takedown", takedown::run),
     ("patterns", patterns::run),
     ("import", import::run),
+    ("shortener", shortener::run),
     ("scale", scale::run),
     ("capped", capped::run),
     ("hot", hot::run),

@@ -1,0 +1,91 @@
+//! Adds links and their audit entries in bulk: the indexes are dropped, and built again afterwards.
+
+use std::io::{BufWriter, Write};
+use std::ops::Range;
+use std::sync::Mutex;
+use std::thread;
+
+use crate::harness::Postgres;
+use crate::links::{Link, link};
+
+const WORKERS: u64 = 2;
+/// What drops and what makes each index of the tables. Primary keys belong to the partitions.
+const INDEXES: &str = "
+    SELECT indisprimary,
+        CASE WHEN indisprimary THEN format('ALTER TABLE %s DROP CONSTRAINT %s', indrelid::regclass, indexrelid::regclass)
+            ELSE format('DROP INDEX %s', indexrelid::regclass) END,
+        CASE WHEN indisprimary THEN format('ALTER TABLE %s ADD %s', indrelid::regclass, pg_get_constraintdef(c.oid))
+            ELSE replace(pg_get_indexdef(indexrelid), ' ON ONLY ', ' ON ') END
+    FROM pg_index LEFT JOIN pg_constraint c ON conindid = indexrelid
+    WHERE indrelid IN ('links'::regclass, 'audit'::regclass)
+        OR indisprimary AND indrelid IN (SELECT relid FROM pg_partition_tree('links'))
+    ORDER BY 2 DESC";
+const ALL_DEFINITIONS: &str =
+    "SELECT array_agg(indexdef ORDER BY indexdef) FROM pg_indexes WHERE schemaname = 'public'";
+
+pub(super) fn add(postgres: &Postgres, numbers: Range<u64>) {
+    let before: Vec<String> = postgres.value(ALL_DEFINITIONS);
+    let indexes = postgres.client().query(INDEXES, &[]).unwrap();
+    for index in &indexes {
+        postgres.execute(index.get(1));
+    }
+    thread::scope(|scope| {
+        for worker in 0..WORKERS {
+            let share = (numbers.start + worker..numbers.end).step_by(WORKERS as usize);
+            scope.spawn(move || copy_links(postgres, share));
+        }
+    });
+    run_all(postgres, ["VACUUM ANALYZE links", "VACUUM ANALYZE audit"]);
+    // Adding a primary key locks its table against building another index.
+    for is_primary in [true, false] {
+        let stage = indexes
+            .iter()
+            .filter(|it| is_primary == it.get::<_, bool>(0));
+        run_all(postgres, stage.map(|index| index.get(2)));
+    }
+    postgres.execute("ANALYZE links");
+    postgres.execute("CHECKPOINT");
+    assert_eq!(postgres.value::<Vec<String>>(ALL_DEFINITIONS), before);
+}
+
+fn copy_links(postgres: &Postgres, numbers: impl Iterator<Item = u64> + Clone) {
+    let expiry: String = postgres.value("SELECT (current_date + 5 * 365)::text");
+    let mut client = postgres.client();
+    let no_triggers = "SET carom.writes_own_outbox = on";
+    client.batch_execute(no_triggers).unwrap();
+    let mut copy = |into: &str, line: &dyn Fn(Link) -> String| {
+        let mut copying = client.copy_in(&format!("COPY {into} FROM STDIN")).unwrap();
+        let mut out = BufWriter::with_capacity(1 << 16, &mut copying);
+        for number in numbers.clone() {
+            writeln!(out, "{}", line(link(number))).unwrap();
+        }
+        out.flush().unwrap();
+        drop(out);
+        copying.finish().unwrap();
+    };
+    copy("links (account_id, path, target, expires_at)", &|link| {
+        format!("1\t{}\t{}\t{expiry}", link.path, link.target)
+    });
+    copy(
+        "audit (actor, action, account_id, path, host, if_query, details)",
+        &|link| format!("default\tcreate\t1\t{}\t\t\t{{}}", link.path),
+    );
+}
+
+fn run_all<'a>(postgres: &Postgres, statements: impl IntoIterator<Item = &'a str>) {
+    let waiting = Mutex::new(Vec::from_iter(statements));
+    let next = || waiting.lock().unwrap().pop();
+    thread::scope(|scope| {
+        for _ in 0..WORKERS {
+            scope.spawn(|| {
+                let mut client = postgres.client();
+                let settings =
+                    "SET maintenance_work_mem = '512MB'; SET max_parallel_maintenance_workers = 0";
+                client.batch_execute(settings).unwrap();
+                while let Some(statement) = next() {
+                    client.batch_execute(statement).unwrap();
+                }
+            });
+        }
+    });
+}

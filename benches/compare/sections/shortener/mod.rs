@@ -1,0 +1,156 @@
+//! Creates and cold misses on an origin with many links, and with ten times as many.
+
+mod fill;
+mod offer;
+#[path = "../../../../tests/scale/plans.rs"]
+mod plans;
+mod statements;
+#[path = "../../../../tests/scale/tour.rs"]
+mod tour;
+
+use std::time::Instant;
+
+use serde_json::json;
+
+use self::offer::{Offer, Timings};
+use crate::Bench;
+use crate::harness::{Loader, Origin, Postgres, Proxy, create_key, eventually};
+use crate::links::link;
+use crate::report::{Report, Target, quantile, row, whole};
+
+const USUAL_RATE: f64 = 200.0;
+const PEAK_RATE: f64 = 2000.0;
+const MISS_RATE: f64 = 1000.0;
+const CREATE_MS_MAX: f64 = 50.0;
+const MISS_MS_MAX: f64 = 10.0;
+/// Each load lasts this many plain runs, after a warm-up of one.
+const RUNS: f64 = 10.0;
+/// A prime above any table's size, so that its multiples visit every link once, far apart.
+const STRIDE: u64 = 2_654_435_761;
+
+struct Measured {
+    misses: Timings,
+    usual: Timings,
+    peak: Timings,
+    flat_out: Timings,
+}
+
+pub(super) fn run(bench: &Bench, report: &mut Report) {
+    let postgres = Postgres::start();
+    create_key(&postgres);
+    let sizes = [bench.options.links, bench.options.links * 10];
+    let mut filled = 0;
+    let results = sizes.map(|size| {
+        let started = Instant::now();
+        fill::add(&postgres, std::mem::replace(&mut filled, size)..size);
+        eprintln!("shortener: {size} links after {:.0?}", started.elapsed());
+        measure(&postgres, size, bench.options.seconds)
+    });
+    let names = sizes.map(|size| format!("{} links", whole(size as f64)));
+    let mut rows = Vec::new();
+    for (name, measured) in names.iter().zip(&results) {
+        for (what, timings) in [
+            ("Create", &measured.usual),
+            ("Create", &measured.peak),
+            ("Create, flat out", &measured.flat_out),
+            ("Cold miss", &measured.misses),
+        ] {
+            let times = [0.5, 0.99, 1.0].map(|share| format!("{:.1}", at(timings, share)));
+            let cells = [whole(timings.per_second)].into_iter().chain(times);
+            rows.push(row(format!("{name}: {what}"), cells));
+        }
+        report.judge(
+            format!("{name}: create p99 at {USUAL_RATE} a second ÷ {CREATE_MS_MAX} ms"),
+            at(&measured.usual, 0.99) / CREATE_MS_MAX,
+            Target::AtMost(1.0),
+        );
+        report.judge(
+            format!("{name}: most creates a second ÷ {}", whole(PEAK_RATE)),
+            measured.flat_out.per_second / PEAK_RATE,
+            Target::AtLeast(1.0),
+        );
+        report.judge(
+            format!("{name}: cold miss p99 ÷ {MISS_MS_MAX} ms"),
+            at(&measured.misses, 0.99) / MISS_MS_MAX,
+            Target::AtMost(1.0),
+        );
+    }
+    report.paragraph(format!(
+        "Up to {} s a load, on Postgres {}. The database ends at {}.",
+        bench.options.seconds * RUNS,
+        postgres.version(),
+        postgres.value::<String>("SELECT pg_size_pretty(pg_database_size(current_database()))"),
+    ));
+    report.table(&["", "A second", "p50, ms", "p99, ms", "max, ms"], rows);
+    statements::describe(&postgres, &names[1], report);
+}
+
+fn at(timings: &Timings, share: f64) -> f64 {
+    quantile(timings.milliseconds.iter().copied(), share)
+}
+
+fn measure(postgres: &Postgres, size: u64, seconds: f64) -> Measured {
+    let origin = Origin::start(postgres, &["--resolver", "off", "--create-rate", "off"]);
+    let misses = cold_misses(&origin, size, seconds);
+
+    let url = origin.url();
+    let proxy = Proxy::start(&["--workers", "1", "--origin", &url, "--max-memory", "40MiB"]);
+    let _loader = Loader::start(&url, [&proxy]);
+    eventually("the proxy has a table", || {
+        proxy.status()["source"].is_string()
+    });
+    let create = |rate| {
+        let offer = Offer {
+            address: origin.address,
+            rate,
+            warm_up: seconds,
+            seconds: seconds * RUNS,
+        };
+        offer.run(|connection, index| {
+            let body = json!({"long_url": link(size + index).target}).to_string();
+            connection.send(format!(
+                "POST /v1/urls HTTP/1.1\r\nHost: origin\r\nAuthorization: Bearer {}\r\n\
+                 Content-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
+                origin.key,
+                body.len()
+            ));
+            connection.read().expect(201);
+        })
+    };
+    Measured {
+        misses,
+        usual: create(Some(USUAL_RATE)),
+        peak: create(Some(PEAK_RATE)),
+        flat_out: create(None),
+    }
+}
+
+/// The proxy has no table, and no link is asked for twice.
+fn cold_misses(origin: &Origin, size: u64, seconds: f64) -> Timings {
+    let url = origin.url();
+    let args = [
+        ["--workers", "1"],
+        ["--origin", &url],
+        ["--origin-warmup", "0s"],
+        ["--origin-timeout", "10s"],
+        ["--origin-rate", "100000"],
+    ];
+    let proxy = Proxy::start(args.as_flattened());
+    let seconds = seconds.min(size as f64 / MISS_RATE / (RUNS + 2.0));
+    let offer = Offer {
+        address: proxy.address,
+        rate: Some(MISS_RATE),
+        warm_up: seconds,
+        seconds: seconds * RUNS,
+    };
+    let timings = offer.run(|connection, index| {
+        let link = link(index * STRIDE % size);
+        assert_eq!(connection.get(&link.path).location(), link.target);
+    });
+    let status = proxy.status();
+    assert_eq!(
+        status["origin"]["lookups"], status["workers"][0]["requests"],
+        "some requests were no misses"
+    );
+    timings
+}
