@@ -122,7 +122,10 @@ BEGIN
         PERFORM hold_off_bans('{}');
         batch := ARRAY(SELECT l FROM links l WHERE ban_id = ban.id LIMIT links_max);
     ELSIF ban.kind = 'account' THEN
-        batch := ARRAY(SELECT l FROM links l WHERE account_id = ban.account_id AND id > ban.swept_to ORDER BY id LIMIT links_max);
+        -- By id alone, Postgres might walk through other accounts' links.
+        batch := ARRAY(
+            SELECT l FROM links l WHERE account_id <= ban.account_id AND (account_id, id) > (ban.account_id, ban.swept_to)
+            ORDER BY account_id, id LIMIT links_max);
     ELSE
         -- A key is ASCII, so every one with this stem sorts before the stem and a DEL.
         batch := ARRAY(

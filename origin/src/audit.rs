@@ -78,15 +78,19 @@ async fn read_audit_log(
         .transpose()
         .map_err(Problem::bad_request)?;
     let chosen = match (account, &key) {
-        (Some(_), Some(_)) => "account_id = $4 AND (path, host, if_query) = ($1, $2, $3)",
-        (Some(_), None) => "account_id = $4 AND concat($1::text, $2::text, $3::text) = ''",
-        (None, None) => "concat($1::text, $2::text, $3::text, $4::bigint) = ''",
+        (Some(_), Some(_)) => "account_id = $4 AND (path, host, if_query) = ($1, $2, $3) AND id < $5 ORDER BY",
+        // By id alone, Postgres might walk through other accounts' entries.
+        (Some(_), None) => {
+            "account_id >= $4 AND (account_id, id) < ($4, $5) AND concat($1::text, $2::text, $3::text) = ''
+             ORDER BY account_id DESC,"
+        }
+        (None, None) => "concat($1::text, $2::text, $3::text, $4::bigint) = '' AND id < $5 ORDER BY",
         (None, Some(_)) => return Err(Problem::bad_request("code needs one account, not *")),
     };
     let [path, host, if_query] = key.as_ref().map(row::key_columns).unwrap_or_default();
     let sql = format!(
         "SELECT id, at, actor, action, path, host, if_query, details::text, (SELECT name FROM accounts a WHERE a.id = account_id) AS account
-         FROM audit WHERE {chosen} AND id < $5 ORDER BY id DESC LIMIT $6"
+         FROM audit WHERE {chosen} id DESC LIMIT $6"
     );
     let rows = origin
         .database

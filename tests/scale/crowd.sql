@@ -1,11 +1,12 @@
 -- Adds the rows {first} to {last} to every table that grows, with links of every kind.
+-- They have one owner and one host, which tempts the planner to filter on those and not to look them up.
 SET carom.writes_own_outbox = on;
 CREATE TEMPORARY TABLE numbers AS SELECT n::bigint FROM generate_series({first}, {last}) n;
 
 INSERT INTO links (account_id, path, host, if_query, target, expires_at, disabled, ban_id, page_token, hidden_target)
-SELECT CASE n % 10 WHEN 0 THEN n ELSE 1 END,
+SELECT 1,
     CASE n % 10 WHEN 1 THEN '~/crowd' || n || '/*' WHEN 2 THEN '/shared' ELSE '/crowd' || n END,
-    CASE n % 10 WHEN 3 THEN 's.example' WHEN 4 THEN 'other.example' ELSE '' END,
+    's.example',
     CASE n % 10 WHEN 2 THEN 'id=' || n ELSE '' END,
     'https://site' || n % 100 || '.example/' || n, now() + interval '5 years',
     n % 10 = 5, CASE n % 10 WHEN 5 THEN -n END,
@@ -15,6 +16,7 @@ FROM numbers ORDER BY n % 10 <> 2, n;
 INSERT INTO tombstones SELECT '/deleted' || n, '', '', false, 1 FROM numbers WHERE n % 4 = 0;
 INSERT INTO query_names SELECT '/crowd' || n, '', 'id' FROM numbers WHERE n % 4 = 0;
 INSERT INTO idempotency SELECT 'crowd' || n, '', '/crowd' || n, '', '' FROM numbers WHERE n % 4 = 0;
+INSERT INTO password_attempts SELECT int8send(n), 1, now() + interval '1 hour' FROM numbers WHERE n % 4 = 0;
 INSERT INTO audit (actor, action, account_id, path, host, if_query, details)
 SELECT 'crowd', 'create', 1, '/crowd' || n, '', '', '{}' FROM numbers WHERE n % 4 = 0;
 INSERT INTO changes (seq, mark, path, host, if_query)

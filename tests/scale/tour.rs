@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use super::plans::explaining_url;
 use crate::harness::{Client, Folder, Origin, Postgres, eventually};
 
+const BROWSER: &str = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0";
+
 pub(crate) struct Tour<'a> {
     pub(crate) origin: Origin,
     postgres: &'a Postgres,
@@ -38,6 +40,7 @@ impl<'a> Tour<'a> {
         let key = self.origin.new_key(name, &["read", "write", "import"]);
         let owner = self.origin.api.with_token(&key);
         self.links(&owner, name);
+        self.pages(name);
         self.lists(name);
         self.takedowns(name);
         self.feed(name);
@@ -67,7 +70,9 @@ impl<'a> Tour<'a> {
             let answer = retrying.post("/v1/urls", json!({"long_url": target}));
             assert!(answer.status < 300);
         }
-        owner.get(&link).expect(200);
+        for path in [&link, "/v1/urls", "/v1/export", "/v1/audit"] {
+            owner.get(path).expect(200);
+        }
         let patch = json!({"long_url": format!("{target}/2")});
         owner.patch(&format!("{link}?wait=1ms"), patch).expect(202);
 
@@ -90,12 +95,26 @@ impl<'a> Tour<'a> {
         }
     }
 
+    fn pages(&self, name: &str) {
+        let (alias, target) = (format!("{name}-guarded"), "https://guarded.example/");
+        let link = json!({"custom_alias": alias, "long_url": target, "password": "open-sesame", "max_clicks": 5});
+        self.origin.api.post("/v1/urls", link).expect(201);
+        let sql = format!("SELECT '/go/' || page_token FROM links WHERE path = '/{alias}'");
+        let page: String = self.postgres.value(&sql);
+        let visitor = Client::new(self.origin.listening("pages"))
+            .with_header("user-agent", BROWSER)
+            .with_header("content-type", "application/x-www-form-urlencoded");
+        let answer = visitor.send("POST", &page, "password=open-sesame");
+        assert_eq!(answer.location(), target);
+    }
+
     /// As the first account, which has most of the links.
     fn lists(&self, name: &str) {
         for path in [
             "/v1/urls",
             "/v1/urls?q=example&state=active",
             "/v1/urls?host=s.example",
+            "/v1/urls?host=other.example",
             "/v1/export",
             "/v1/keys",
             "/v1/audit",

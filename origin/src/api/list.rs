@@ -111,14 +111,20 @@ pub(super) async fn list_links(
     let state = filters
         .state
         .map(|state| crate::row::to_json(&state).replace('"', ""));
-    let on_host = if host.is_some() {
-        "host <> '' AND host = $4"
-    } else {
-        "$4::text IS NULL"
+    let (group, stretch) = match host {
+        Some(_) => (
+            "host",
+            "account_id = $1 AND host <> '' AND host >= $4 AND (host, id) < ($4, $2)",
+        ),
+        None => (
+            "account_id",
+            "account_id >= $1 AND (account_id, id) < ($1, $2) AND $4::text IS NULL",
+        ),
     };
     let sql = include_str!("list.sql")
         .replace("{columns}", &ENTRY)
-        .replace("{on_host}", on_host);
+        .replace("{group}", group)
+        .replace("{stretch}", stretch);
     let (host, target) = (
         host.as_ref().map(Host::as_str),
         target.map(|Entry(subject)| subject),

@@ -1,9 +1,10 @@
 -- Up to $3 links of account $1 that fit the filters, among the $5 newest below id $2.
 -- The last link of that stretch comes too, whether or not it fits, to say where to go on.
+-- The order names an index's columns. By id alone, Postgres might walk through other owners' or hosts' links.
 SELECT {columns}, fits, ends_stretch
 FROM (
-    SELECT *, row_number() OVER (ORDER BY id DESC ROWS UNBOUNDED PRECEDING) = $5 AS ends_stretch
-    FROM links WHERE account_id = $1 AND id < $2 AND {on_host} ORDER BY id DESC LIMIT $5) link,
+    SELECT *, row_number() OVER (ORDER BY {group} DESC, id DESC ROWS UNBOUNDED PRECEDING) = $5 AS ends_stretch
+    FROM links WHERE {stretch} ORDER BY {group} DESC, id DESC LIMIT $5) link,
     LATERAL (SELECT CASE WHEN page_token IS NULL THEN target ELSE hidden_target END AS long_url) owned,
     LATERAL (SELECT coalesce(
         tags @> $7::text[]
@@ -24,4 +25,4 @@ FROM (
             WHERE strpos(lower(concat_ws(' ', path, title, array_to_string(tags, ' '), long_url) COLLATE "default"), lower(word)) = 0)),
         false) AS fits OFFSET 0) filters
 WHERE fits OR ends_stretch
-ORDER BY link.id DESC LIMIT $3
+ORDER BY link.{group} DESC, link.id DESC LIMIT $3

@@ -43,8 +43,10 @@ pub(super) async fn export_links(
 ) -> Result<Response, Problem> {
     let account = caller.may(Scope::Read)?;
     let after = cursor(&asked.cursor)?.unwrap_or(0);
+    // By id alone, Postgres might walk through other accounts' links.
     let sql = format!(
-        "SELECT {COLUMNS}, {ABOUT}, id FROM links link WHERE account_id = $1 AND id > $2 ORDER BY id LIMIT {PAGE_LINKS}"
+        "SELECT {COLUMNS}, {ABOUT}, id FROM links link
+         WHERE account_id <= $1 AND (account_id, id) > ($1, $2) ORDER BY account_id, id LIMIT {PAGE_LINKS}"
     );
     let rows = origin
         .database
