@@ -70,7 +70,13 @@ impl<'a> Tour<'a> {
             let answer = retrying.post("/v1/urls", json!({"long_url": target}));
             assert!(answer.status < 300);
         }
-        for path in [&link, "/v1/urls", "/v1/export", "/v1/audit"] {
+        for path in [
+            &link,
+            &format!("{link}/qr"),
+            "/v1/urls",
+            "/v1/export",
+            "/v1/audit",
+        ] {
             owner.get(path).expect(200);
         }
         let patch = json!({"long_url": format!("{target}/2")});

@@ -7,6 +7,8 @@ use super::tour::Tour;
 use crate::harness::Postgres;
 use crate::report::{Report, row, whole};
 
+/// Above any batch that the tour meets, so a statement that reads more is walking an index.
+const ROWS_MAX: u64 = 20_000;
 /// A name for people, and a piece of the statement's text.
 const SHOWN: [(&str, &str); 17] = [
     ("Look up a link for a proxy", "WITH RECURSIVE names"),
@@ -38,8 +40,9 @@ pub(super) fn describe(postgres: &Postgres, size: &str, report: &mut Report) {
     let tour = Tour::start(postgres);
     tour.run("warming");
     let statements = plans::during(postgres, || tour.run("measured"));
+    let is_scan = |run: &Plan| !run.scanned.is_empty() || run.rows > ROWS_MAX;
     let scans: Vec<_> = (statements.iter())
-        .filter(|(_, runs)| runs.iter().any(|run| !run.scanned.is_empty()))
+        .filter(|(_, runs)| runs.iter().any(is_scan))
         .collect();
     assert!(scans.is_empty(), "these scan a table: {scans:#?}");
     let costliest = |piece: &str| {
