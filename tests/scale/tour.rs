@@ -123,6 +123,7 @@ impl<'a> Tour<'a> {
             "/v1/urls?host=other.example",
             "/v1/export",
             "/v1/keys",
+            "/v1/domains",
             "/v1/audit",
             "/v1/audit?account=*",
             &format!("/v1/audit?account={name}"),
