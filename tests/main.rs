@@ -19,5 +19,6 @@ mod promises;
 mod proxy;
 mod push;
 mod restarts;
+mod scale;
 mod up;
 mod verify;

@@ -10,6 +10,7 @@ mod micro;
 mod patterns;
 mod restart;
 mod scale;
+mod shortener;
 mod takedown;
 mod tls;
 mod updates;
@@ -30,6 +31,7 @@ pub(crate) const ALL: [(&str, Measure); 13] = [
     ("patterns", patterns::run),
     ("import", import::run),
     ("ingest", ingest::run),
+    ("shortener", shortener::run),
     ("scale", scale::run),
     ("capped", capped::run),
     ("hot", hot::run),
