@@ -59,10 +59,16 @@ CREATE UNIQUE INDEX bans_by_blocklist ON bans (blocklist, subject) WHERE blockli
 -- The digest of each blocklist as it was last loaded.
 CREATE TABLE blocklists (name text COLLATE "C" PRIMARY KEY, sha256 bytea NOT NULL);
 
+CREATE FUNCTION is_banned(account bigint) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM bans WHERE account_id = account AND state IN ('sweeping', 'held'));
+END $$;
+
 -- The ban that covers a link of this owner to this target, if there is one.
 CREATE FUNCTION ban_for(owner bigint, target text) RETURNS bigint LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    key constant text COLLATE "C" := target_key(target);
+    key text COLLATE "C" := target_key(target);
+    nearest text COLLATE "C";
     host constant text COLLATE "C" := split_part(key, '/', 1);
     dot integer := 0;
     ban bigint;
@@ -72,11 +78,14 @@ BEGIN
         dot := dot + strpos(substr(host, dot + 1), '.');
         SELECT id INTO ban FROM bans WHERE target_prefix = left(host, dot) AND state IN ('sweeping', 'held') LIMIT 1;
     END LOOP;
-    IF ban IS NULL THEN
-        SELECT id INTO ban FROM bans
-        WHERE target_prefix >= host || '/' AND target_prefix <= key AND starts_with(key, target_prefix) AND state IN ('sweeping', 'held')
+    -- Any prefix of the key that sorts before the nearest entry is a prefix of that entry too.
+    WHILE ban IS NULL LOOP
+        SELECT CASE WHEN starts_with(key, target_prefix) THEN id END, target_prefix INTO ban, nearest FROM bans
+        WHERE target_prefix >= host || '/' AND target_prefix <= key AND state IN ('sweeping', 'held')
         ORDER BY target_prefix DESC LIMIT 1;
-    END IF;
+        EXIT WHEN NOT FOUND;
+        key := left(key, (SELECT min(n) - 1 FROM generate_series(1, length(key)) n WHERE substr(key, n, 1) <> substr(nearest, n, 1)));
+    END LOOP;
     RETURN ban;
 END $$;
 

@@ -31,6 +31,49 @@ BEGIN ATOMIC
     OFFSET 0;
 END;
 
+-- Whether one request can fit both hosts.
+CREATE FUNCTION hosts_overlap(a text, b text) RETURNS boolean LANGUAGE sql IMMUTABLE
+RETURN a = '' OR b = '' OR a = b
+    OR starts_with(a, '*') AND starts_with(reverse(b), reverse(substr(a, 2)))
+    OR starts_with(b, '*') AND starts_with(reverse(a), reverse(substr(b, 2)));
+
+-- The lock that create_links takes for each of its links.
+CREATE FUNCTION lock_family(path text) RETURNS boolean LANGUAGE sql
+RETURN pg_advisory_xact_lock(1667330672, hashtext(link_family(path))) IS NOT NULL;
+
+-- Whether a link of the API would take requests from another account's link or pattern, or from a link that was
+-- deleted or taken down. With `may_refine` it may take them from the owner's own. The caller holds the family's lock.
+-- A family of 1,000 links is full, which bounds the search.
+CREATE FUNCTION has_rival(owner bigint, new_path text, new_host text, new_query text, ignores_case boolean, may_refine boolean)
+RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    RETURN (
+        SELECT count(*) = 1000 OR coalesce(bool_or(
+            hosts_overlap(host, new_host) AND (rtrim(path, '/') = new_path OR ignore_case OR ignores_case)
+            AND (account_id <> owner OR NOT may_refine OR banned OR deleted AND if_query = new_query)), false)
+        FROM (
+            SELECT path, host, if_query, ignore_case, account_id, ban_id IS NOT NULL AS banned, false AS deleted
+            FROM links WHERE link_family(path) = link_family(new_path)
+            UNION ALL
+            SELECT path, host, if_query, ignore_case, account_id, false, true
+            FROM tombstones WHERE link_family(path) = link_family(new_path)
+            LIMIT 1000) family)
+    -- Only patterns that spell the alias out count, or a catch-all would take every name.
+    OR may_refine AND EXISTS (
+        SELECT FROM unnest(ARRAY['', '/*']) ending, LATERAL (
+            SELECT host, account_id, ban_id FROM links
+            WHERE link_family(path) = '~' AND pattern_shape(path) = '~' || lower(new_path) || ending LIMIT 1000) pattern
+        WHERE hosts_overlap(host, new_host) AND (account_id <> owner OR ban_id IS NOT NULL));
+END $$;
+
+-- Whether an imported link with a host or an if_query would stand in front of a plain one that it must leave alone.
+-- It asks less than has_rival, since one path of a file may have many thousands of links.
+CREATE FUNCTION stands_in_front(owner bigint, new_path text, new_query text) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM link_at(new_path, '', '') WHERE account_id <> owner OR ban_id IS NOT NULL)
+        OR EXISTS (SELECT FROM tombstones WHERE (path, host, if_query) = (new_path, '', '') AND (account_id <> owner OR new_query = ''));
+END $$;
+
 -- Inserts the links that neither exist nor ever did, but for those at the places `left_out`, and returns their rows.
 -- `owner` is for links that name no account.
 CREATE FUNCTION insert_missing_links(owner bigint, given jsonb, left_out bigint[]) RETURNS links[] LANGUAGE plpgsql AS $$
@@ -71,13 +114,16 @@ END $$;
 -- Inserts the links that are missing and that no ban covers, and returns how many.
 CREATE FUNCTION import_links(owner bigint, actor text, given jsonb) RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
-    banned bigint[] := '{}';
+    may_be_banned constant boolean := hold_off_bans(ARRAY[owner]);
+    refused bigint[] := '{}';
     added links[];
 BEGIN
-    IF hold_off_bans(ARRAY[owner]) THEN
-        banned := ARRAY(SELECT place FROM link_rows(given) WHERE ban_for(owner, target) IS NOT NULL);
+    IF may_be_banned OR jsonb_path_exists(given, '$[*] ? (exists(@.host) || exists(@.if_query))') THEN
+        refused := ARRAY(
+            SELECT place FROM link_rows(given)
+            WHERE may_be_banned AND ban_for(owner, target) IS NOT NULL OR host || if_query <> '' AND stands_in_front(owner, path, if_query));
     END IF;
-    added := insert_missing_links(owner, given, banned);
+    added := insert_missing_links(owner, given, refused);
     INSERT INTO audit (actor, action, account_id, details)
     SELECT actor, 'import', owner, jsonb_build_object('links', array_agg(host || path || rtrim('?' || if_query, '?')))
     FROM unnest(added) HAVING count(*) > 0;
@@ -99,6 +145,7 @@ BEGIN ATOMIC
             link.edge_max_age, link.stale_while_revalidate, link.disabled, link.rank)
         THEN CASE WHEN link.title <> coalesce(old.title, '') OR link.tags NOT IN (old.tags, '{}') THEN 'retitled' ELSE 'same' END
         WHEN old.ban_id IS NOT NULL OR ban_for(owner, link.target) IS NOT NULL THEN 'banned'
+        WHEN old.id IS NULL AND link.host || link.if_query <> '' AND stands_in_front(owner, link.path, link.if_query) THEN 'in_front'
         WHEN old.id IS NULL THEN 'missing'
         WHEN old.page_token IS NOT NULL THEN 'guarded'
         ELSE 'different'
@@ -128,12 +175,6 @@ BEGIN
     END LOOP;
     RETURN replaced;
 END $$;
-
--- Whether one request can fit both hosts.
-CREATE FUNCTION hosts_overlap(a text, b text) RETURNS boolean LANGUAGE sql IMMUTABLE
-RETURN a = '' OR b = '' OR a = b
-    OR starts_with(a, '*') AND starts_with(reverse(b), reverse(substr(a, 2)))
-    OR starts_with(b, '*') AND starts_with(reverse(a), reverse(substr(b, 2)));
 
 -- Creates links of any accounts in one transaction. origin/src/api/queue.rs explains the input and the outcomes,
 -- and sees to it that no two links of a call could get in each other's way.
@@ -173,19 +214,7 @@ BEGIN
             LIMIT 1;
             outcome := CASE WHEN FOUND THEN 'reused' END;
         END IF;
-        -- A link may not take requests from another account's link or from a deleted one.
-        -- A chosen alias may refine the owner's own links by host or if_query.
-        IF outcome IS NULL AND EXISTS (
-            SELECT FROM (
-                SELECT path, host, if_query, ignore_case, account_id, ban_id IS NOT NULL AS banned, false AS deleted
-                FROM links WHERE link_family(path) = link_family(item.path)
-                UNION ALL
-                SELECT path, host, if_query, ignore_case, account_id, false, true
-                FROM tombstones WHERE link_family(path) = link_family(item.path)) rival
-            WHERE hosts_overlap(rival.host, item.host)
-                AND (rtrim(rival.path, '/') = item.path OR rival.ignore_case OR item.ignore_case)
-                AND (rival.account_id <> item.account_id OR NOT item.chosen OR rival.banned OR rival.deleted AND rival.if_query = item.if_query))
-        THEN
+        IF outcome IS NULL AND has_rival(item.account_id, item.path, item.host, item.if_query, item.ignore_case, item.chosen) THEN
             outcome := 'taken';
         END IF;
         IF outcome IS NOT NULL THEN

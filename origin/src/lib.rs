@@ -30,6 +30,7 @@ mod secret;
 mod server;
 mod settings;
 mod takedowns;
+mod turns;
 mod upkeep;
 mod wake;
 

@@ -33,6 +33,8 @@ pub struct Settings {
     pub blocklists: Vec<Blocklist>,
     pub account_rate: Rate,
     pub address_rate: Rate,
+    /// The longest that an account may let browsers and CDNs keep a redirect.
+    pub cache_limit: Duration,
     /// The life of a link whose maker names none.
     pub default_ttl: Option<Duration>,
     /// How long a proxy may be away and still catch up without a snapshot.

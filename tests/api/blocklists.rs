@@ -15,6 +15,8 @@ const LIST: &str = "\
 ||rule.example^
 bücher.example
 https://sites.example/evil/
+https://sites.example/evil/b
+https://sites.example/evil/bb/c
 forms.example/d?id=7
 203.0.113.9
 ";
@@ -38,6 +40,8 @@ fn the_usual_forms_of_list_refuse_their_domains_and_prefixes() {
             "rule.example",
             "xn--bcher-kva.example",
             "sites.example/evil/a",
+            "sites.example/evil/bc",
+            "sites.example/evil/z",
             "sites.example/%65vil/",
             "sites.example/good/../evil/",
             "forms.example/d?id=7&x",

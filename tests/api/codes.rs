@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use super::{TARGET, assert_problem, start};
+use super::{TARGET, assert_problem, column, create, start};
 use crate::harness::{Origin, eventually, json};
 
 #[test]
@@ -130,4 +130,43 @@ fn a_generated_code_that_is_taken_is_drawn_again() {
         postgres.value::<i64>("SELECT count(*) FROM links WHERE target = '/rival'"),
         3
     );
+}
+
+#[test]
+fn no_edit_import_or_alias_gets_in_front_of_what_is_not_the_callers() {
+    let (postgres, origin) = start();
+    let stranger = origin.account("stranger");
+    origin.create("promo", TARGET);
+    origin.api.delete("/v1/urls/promo").expect(204);
+    for (alias, status) in [("Promo", 409), ("Free", 200)] {
+        create(&stranger, alias, TARGET);
+        stranger
+            .patch(&format!("/v1/urls/{alias}"), json!({"ignore_case": true}))
+            .expect(status);
+    }
+
+    let on_a_host = ["/promo", "/Promo", "/new"]
+        .map(|path| json!({"host": "s.example", "path": path, "target": TARGET}));
+    let imported = origin
+        .api
+        .post("/v1/import", json!(on_a_host))
+        .expect(200)
+        .json();
+    assert_eq!(
+        (
+            &imported["created"],
+            column(&imported["conflicts"], "index")
+        ),
+        (&json!(1), json!([0, 1]))
+    );
+
+    postgres.execute("INSERT INTO links (path, target) VALUES ('~/docs/*', '/a'), ('~/*', '/b')");
+    stranger
+        .post(
+            "/v1/urls",
+            json!({"custom_alias": "docs", "long_url": TARGET}),
+        )
+        .expect(409);
+    create(&stranger, "other", TARGET);
+    origin.create("docs", TARGET);
 }

@@ -34,7 +34,7 @@ fn every_option_is_stored() {
     let (_postgres, origin) = start();
     let options = json!({
         "host": "go.example", "if_query": "a=1&b=2", "status": 308, "ignore_case": true, "forward_query": true,
-        "not_before": 1, "expires_at": 253402300799u64, "max_age": u32::MAX, "edge_max_age": 0,
+        "not_before": 1, "expires_at": 253402300799u64, "max_age": 86_400, "edge_max_age": 0,
         "stale_while_revalidate": 5, "disabled": true,
     });
     let mut body = options.clone();

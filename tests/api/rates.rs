@@ -10,7 +10,7 @@ fn creates_edits_and_bulk_share_an_accounts_rate_and_takedowns_are_free() {
     let bulk = |count| json!({"urls": vec![json!({"long_url": TARGET}); count]});
     assert_problem(
         team.post("/v1/bulk/create", bulk(5)),
-        429,
+        422,
         "at most 4 links at once",
     );
     create(&team, "a", TARGET);

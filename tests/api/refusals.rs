@@ -37,6 +37,7 @@ fn a_bad_field_is_refused_with_its_reason_on_create_and_on_edit() {
             "not both",
         ),
         (json!({"status": 418}), "status 418"),
+        (json!({"edge_max_age": 86_401}), "at most 86400"),
         (json!({"max_age": -1}), "max_age"),
         (json!({"disable": true}), "unknown field `disable`"),
     ] {

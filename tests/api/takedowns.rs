@@ -164,6 +164,11 @@ fn a_takedown_needs_a_reason_and_one_subject_that_exists() {
     let (_postgres, origin) = start();
     for (body, status, cause) in [
         (json!({"code": "a"}), 422, "reason"),
+        (
+            json!({"target": "a.example/#!b", "reason": "r"}),
+            422,
+            "#fragment",
+        ),
         (json!({"code": "a", "reason": " "}), 422, "reason must be"),
         (
             json!({"code": "a", "account": "b", "reason": "r"}),
@@ -185,4 +190,52 @@ fn a_takedown_needs_a_reason_and_one_subject_that_exists() {
         assert_problem(origin.api.post(ROUTE, body), status, cause);
     }
     assert_eq!(origin.api.get(ROUTE).json()["takedowns"], json!([]));
+}
+
+#[test]
+fn a_codes_takedown_covers_its_closer_matches() {
+    let (_postgres, origin) = start();
+    let owner = origin.account("owner");
+    for (field, value) in [
+        ("title", "plain"),
+        ("host", "s.example"),
+        ("if_query", "src=qr"),
+    ] {
+        owner
+            .post(
+                "/v1/urls",
+                json!({"custom_alias": "x", "long_url": TARGET, field: value}),
+            )
+            .expect(201);
+    }
+    let takedown = take_down(&origin, "code", "x");
+    let disabled = || column(&owner.get("/v1/urls").json()["urls"], "disabled");
+    assert_eq!(
+        (&takedown["links"], disabled()),
+        (&json!(3), json!([true, true, true]))
+    );
+    lift(&origin, &takedown);
+    assert_eq!(disabled(), json!([false, false, false]));
+}
+
+#[test]
+fn an_account_that_was_taken_down_can_neither_lift_that_nor_make_a_key() {
+    let (_postgres, origin) = start();
+    let thief = origin
+        .api
+        .with_token(&origin.new_key("stolen", &["read", "keys", "admin"]));
+    let takedown = take_down(&origin, "account", "stolen");
+    thief
+        .delete(&format!("{ROUTE}/{}", takedown["id"]))
+        .expect(403);
+    thief
+        .post("/v1/keys", json!({"scopes": ["read"]}))
+        .expect(403);
+    assert_problem(
+        origin
+            .api
+            .post(ROUTE, json!({"account": "default", "reason": "r"})),
+        422,
+        "itself",
+    );
 }

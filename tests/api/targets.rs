@@ -80,6 +80,7 @@ fn an_inside_address_is_refused_in_every_spelling() {
                 ":secret@example.com",
             ],
         ),
+        ("write it plainly", &["[::ffff:203.0.113.9]"]),
         ("own host", &["s.example", "S.EXAMPLE.:9000"]),
     ] {
         for host in hosts {

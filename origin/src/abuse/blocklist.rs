@@ -99,6 +99,10 @@ impl Entry {
     /// `example.com`, `*.example.com`, `||example.com^`, `example.com/path` or a whole URL.
     pub(crate) fn parse(text: &str) -> Result<Self, String> {
         let refuse = |why| format!("{}, which {why}", Quoted::from(text));
+        // Dropping it would ban a whole page or site. An ad blocker's `example.com##.banner` has one too.
+        if text.contains('#') {
+            return Err(refuse("has a #fragment, so it names only part of a page"));
+        }
         let bare =
             (text.trim().strip_prefix("||")).map_or(text.trim(), |rule| rule.trim_end_matches('^'));
         let (scheme, rest) = (bare

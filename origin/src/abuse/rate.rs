@@ -91,13 +91,10 @@ impl<K: Hash + Eq + Clone> Limit<K> {
                 format!("this {what} is writing links too fast"),
                 later.wait_time_from(limiter.clock().now()),
             )),
-            Err(most) => Err(Problem::too_fast(
-                format!(
-                    "one {what} may write at most {} links at once; send fewer",
-                    most.0
-                ),
-                Duration::ZERO,
-            )),
+            Err(most) => Err(Problem::refused(format!(
+                "one {what} may write at most {} links at once; send fewer",
+                most.0
+            ))),
         }
     }
 

@@ -41,6 +41,16 @@ impl TargetRules {
         }
         let (addresses, verb): (Vec<IpAddr>, _) = match url.host()? {
             Host::Ipv4(address) => (vec![address.into()], "is"),
+            // It would pass by a ban on the plain spelling.
+            Host::Ipv6(address)
+                if address
+                    .to_ipv4_mapped()
+                    .is_some_and(|inner| address::special(inner.into()).is_none()) =>
+            {
+                return Some(format!(
+                    "{quoted} has an IPv4 address in IPv6's spelling; write it plainly"
+                ));
+            }
             Host::Ipv6(address) => (vec![address.into()], "is"),
             Host::Domain(name) if address::is_localhost(name) => {
                 return (!self.allow_private).then(|| format!("{quoted} is on localhost"));

@@ -55,11 +55,18 @@ impl Caller {
         match &origin.settings.jwt {
             Some(jwt) if !credential.starts_with(keys::PREFIX) => {
                 let (name, scopes, expires_at) = jwt.verify(credential).await?;
+                let account = account_named(&origin.database, &name).await?;
+                let is_banned = origin
+                    .database
+                    .main
+                    .one("SELECT is_banned($1)", &[&account.0])
+                    .await?
+                    .get(0);
                 Ok(Self {
-                    account: account_named(&origin.database, &name).await?,
+                    account,
                     actor: format!("{name} (JWT)"),
                     name,
-                    scopes,
+                    scopes: left_of(scopes, is_banned),
                     key_id: None,
                     expires_at: Some(expires_at),
                 })
@@ -70,7 +77,7 @@ impl Caller {
 
     async fn with_key(database: &Database, key: &str) -> Result<Self, Problem> {
         let sql = "
-            SELECT k.id, account_id, a.name, scopes, revoked_at IS NOT NULL AS revoked
+            SELECT k.id, account_id, a.name, scopes, revoked_at IS NOT NULL AS revoked, is_banned(account_id)
             FROM api_keys k JOIN accounts a ON a.id = account_id WHERE sha256 = $1";
         let row = database
             .main
@@ -85,7 +92,10 @@ impl Caller {
             account: Account(row.get("account_id")),
             actor: format!("{name} (key {id})"),
             name,
-            scopes: Scope::among(row.get::<_, Vec<&str>>("scopes")),
+            scopes: left_of(
+                Scope::among(row.get::<_, Vec<&str>>("scopes")),
+                row.get("is_banned"),
+            ),
             key_id: Some(id),
             expires_at: None,
         })
@@ -103,6 +113,12 @@ impl FromRequestParts<Arc<Origin>> for Caller {
         })?;
         Self::identify(origin, credential).await
     }
+}
+
+/// An account that was taken down can still read why, and its writes are refused with that reason.
+fn left_of(mut scopes: Vec<Scope>, is_banned: bool) -> Vec<Scope> {
+    scopes.retain(|scope| !is_banned || Scope::USUAL.contains(scope));
+    scopes
 }
 
 pub(crate) fn check_name(name: &str) -> Result<(), Error> {

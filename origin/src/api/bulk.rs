@@ -19,6 +19,7 @@ use crate::extract::{Address, Body, Query, Wait, Waiting};
 use crate::feed::acks::{self, Awaited};
 use crate::problem::Problem;
 use crate::server::Origin;
+use crate::turns::{BULK_CREATES, BULK_DISABLES};
 
 const LINKS_MAX: usize = 1000;
 /// Each takes tens of milliseconds to hash.
@@ -90,12 +91,10 @@ pub(super) async fn create_links(
     let making = stream::iter(urls)
         .enumerate()
         .map(|(index, draft)| maker.make(draft, index));
-    answer(
-        &origin,
-        making.buffered(queue::BATCH_MAX).collect().await,
-        wait,
-    )
-    .await
+    let turn = BULK_CREATES.take().await?;
+    let outcomes = making.buffered(queue::BATCH_MAX).collect().await;
+    drop(turn);
+    answer(&origin, outcomes, wait).await
 }
 
 /// Disable up to 1,000 links
@@ -123,12 +122,10 @@ pub(super) async fn disable_links(
             view,
         })
     });
-    answer(
-        origin,
-        disabling.buffered(DISABLED_AT_ONCE).collect().await,
-        wait,
-    )
-    .await
+    let turn = BULK_DISABLES.take().await?;
+    let outcomes = disabling.buffered(DISABLED_AT_ONCE).collect().await;
+    drop(turn);
+    answer(origin, outcomes, wait).await
 }
 
 fn check_count(count: usize, most: usize, what: &str) -> Result<(), Problem> {

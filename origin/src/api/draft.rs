@@ -194,6 +194,24 @@ impl Prepared<'_> {
             origin.codes.reserved.check_alias(alias)?;
             fields.path = Some(names::path(alias).into());
         }
+        let (most, ages) = (
+            origin.settings.cache_limit.as_secs(),
+            [
+                draft.max_age,
+                draft.edge_max_age,
+                draft.stale_while_revalidate,
+            ],
+        );
+        if ages
+            .into_iter()
+            .flatten()
+            .flatten()
+            .any(|seconds| u64::from(seconds) > most)
+        {
+            return Err(Problem::refused(format!(
+                "max_age, edge_max_age and stale_while_revalidate are at most {most} here, since no takedown reaches a cache"
+            )));
+        }
         set(&mut fields.target, text(&draft.long_url));
         set(&mut fields.host, text(&draft.host));
         set(&mut fields.if_query, text(&draft.if_query));

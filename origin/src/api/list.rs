@@ -18,6 +18,7 @@ use crate::accounts::{Caller, Scope};
 use crate::extract::{Page, Paging, Query, given, printable};
 use crate::problem::Problem;
 use crate::server::Origin;
+use crate::turns::LISTS;
 
 const LOOKED_AT_MAX: i64 = 50_000;
 const SEARCH_BYTES_MAX: usize = 2048;
@@ -129,6 +130,7 @@ pub(super) async fn list_links(
         host.as_ref().map(Host::as_str),
         target.map(|Entry(subject)| subject),
     );
+    let _turn = LISTS.take().await?;
     let mut rows = (origin.database.main)
         .rows(
             &sql,

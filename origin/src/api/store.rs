@@ -90,6 +90,15 @@ impl Links<'_> {
                 return Err(banned(ban.get(0)));
             }
         }
+        if edited.fields.ignore_case && !stored.fields.ignore_case && !key.is_pattern() {
+            rows_in(&transaction, "SELECT lock_family($1)", &[&path]).await?;
+            let sql = "SELECT has_rival($4, $1, $2, $3, true, true)";
+            if rows_in(&transaction, sql, &[&path, &host, &if_query, &account]).await?[0].get(0) {
+                return Err(Problem::conflict(
+                    "the code is taken, or once was, in another letter case",
+                ));
+            }
+        }
         let editable = "ignore_case, target, status, forward_query, not_before, expires_at, max_age, edge_max_age,
             stale_while_revalidate, disabled, title, tags, page_token, hidden_target, password_hash, viewers, max_clicks";
         let sql = format!(

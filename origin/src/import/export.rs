@@ -15,6 +15,7 @@ use crate::extract::{Query, cursor};
 use crate::problem::Problem;
 use crate::row::{self, ABOUT, COLUMNS};
 use crate::server::Origin;
+use crate::turns::LISTS;
 
 const PAGE_LINKS: usize = 2000;
 
@@ -43,6 +44,7 @@ pub(super) async fn export_links(
 ) -> Result<Response, Problem> {
     let account = caller.may(Scope::Read)?;
     let after = cursor(&asked.cursor)?.unwrap_or(0);
+    let _turn = LISTS.take().await?;
     // By id alone, Postgres might walk through other accounts' links.
     let sql = format!(
         "SELECT {COLUMNS}, {ABOUT}, id FROM links link

@@ -128,6 +128,9 @@ async fn import_batch(
                 "disabled" => "was taken down, which no import undoes",
                 "banned" => "is covered by a takedown or a blocklist",
                 "guarded" => "has a password, viewers or a click limit",
+                "in_front" => {
+                    "would take requests from a link with no host that is another account's, taken down or deleted"
+                }
                 "foreign" => "belongs to another account",
                 _ => "was deleted, and its code is not given out again",
             };

@@ -88,6 +88,11 @@ async fn take_down(
                 pattern: new.pattern,
             },
         )?),
+        (None, Some(name), None) if name == caller.name => {
+            return Err(Problem::refused(
+                "an account that took itself down could not lift that; use another administrator's key",
+            ));
+        }
         (None, Some(name), None) => {
             Subject::Account(accounts::named(&origin.database, &name).await?, name)
         }
@@ -103,7 +108,9 @@ async fn take_down(
     };
     let id = bans.add(&subject, reason).await?;
     let awaited = match &subject {
-        Subject::Link(key) => Awaited::Links(std::slice::from_ref(key)),
+        Subject::Link(key) if bans.get(id).await?.links == 1 => {
+            Awaited::Links(std::slice::from_ref(key))
+        }
         _ => Awaited::Everything,
     };
     carry_out(&origin, &bans, id, awaited, wait, StatusCode::CREATED).await

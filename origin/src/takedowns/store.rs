@@ -34,7 +34,7 @@ pub(super) struct Takedown {
     /// `sweeping`, `held`, `lifting` or `lifted`; or `ended`, for an entry that has left its blocklist.
     state: String,
     /// How many links it has taken down.
-    links: i64,
+    pub(super) links: i64,
     actor: String,
     created_at: u64,
     /// Only in a 202: the proxies that have not acknowledged it.
@@ -100,6 +100,7 @@ impl Bans<'_> {
     }
 
     /// It takes the link over from a wider ban, so that lifting that one does not restore it.
+    /// It covers the owner's closer matches for the same code too, which would go on answering.
     async fn add_for_link(&self, key: &Key, reason: &str) -> Result<i64, Problem> {
         let [path, host, if_query] = row::key_columns(key);
         let mut client = self.database.main.get().await?;
@@ -119,7 +120,7 @@ impl Bans<'_> {
         }
         let sql = format!(
             "WITH ban AS (
-                INSERT INTO bans (actor, kind, subject, reason, state, links) VALUES ($1, 'link', $2, $3, 'held', 1) RETURNING *),
+                INSERT INTO bans (actor, kind, subject, reason, state) VALUES ($1, 'link', $2, $3, 'held') RETURNING *),
             {}",
             logged("create_takedown")
         );
@@ -130,13 +131,20 @@ impl Bans<'_> {
         )
         .await?[0]
             .get(0);
-        let sql = format!(
-            "UPDATE links link SET ban_id = $4, disabled = true, disabled_before_ban = coalesce(disabled_before_ban, disabled)
-             WHERE {AT_KEY} AND acting_as($5)"
-        );
+        rows_in(&transaction, "SELECT lock_family($1)", &[&path]).await?;
+        let sql = "
+            WITH held AS (
+                UPDATE links link SET ban_id = $4, disabled = true, disabled_before_ban = coalesce(disabled_before_ban, disabled)
+                WHERE link_family(path) = link_family($1) AND path = $1 AND $3 IN ('', if_query)
+                    AND ($2 = '' OR host <> '' AND hosts_overlap(host, $2))
+                    AND account_id + 0 = (SELECT account_id FROM link_at($1, $2, $3))
+                    AND NOT EXISTS (SELECT FROM bans WHERE id = link.ban_id AND kind = 'link' AND state = 'held' OFFSET 0)
+                    AND acting_as($5)
+                RETURNING 1)
+            UPDATE bans SET links = (SELECT count(*) FROM held) WHERE id = $4";
         rows_in(
             &transaction,
-            &sql,
+            sql,
             &[&path, &host, &if_query, &id, &self.actor],
         )
         .await?;

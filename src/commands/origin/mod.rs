@@ -124,6 +124,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             blocklists: Blocklist::all(&args.abuse.blocklist)?,
             account_rate: args.abuse.create_rate,
             address_rate: args.abuse.address_rate.unwrap_or(args.abuse.create_rate),
+            cache_limit: args.abuse.cache_limit,
             default_ttl: args.lifetimes.default_ttl.0,
             keep_changes: args.lifetimes.keep_changes,
             keep_expired: args.lifetimes.keep_expired,

@@ -113,6 +113,9 @@ pub(super) struct AbuseArgs {
     /// The same for one client address [default: --create-rate]
     #[arg(long, env = "CAROM_ADDRESS_RATE", value_name = "RATE")]
     pub(super) address_rate: Option<Rate>,
+    /// The longest that an account may let browsers and CDNs keep a redirect
+    #[arg(long, env = "CAROM_CACHE_LIMIT", default_value = "1d", value_name = "DURATION", value_parser = parse_lifetime)]
+    pub(super) cache_limit: Duration,
 }
 
 #[derive(clap::Args)]
