@@ -14,6 +14,7 @@ mod qr;
 mod rates;
 mod refusals;
 mod retries;
+mod schemathesis;
 mod schemes;
 mod search;
 mod seeding;

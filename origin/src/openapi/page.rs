@@ -65,7 +65,7 @@ pub(super) fn render(description: &Value) -> String {
     page.into_string()
 }
 
-/// The routes of one tag, with those of the shortest path first.
+/// The routes of one tag, with the everyday ones first.
 fn routes<'a>(description: &'a Value, tag: &Value) -> Vec<Route<'a>> {
     let mut routes = Vec::new();
     for (path, item) in members(&description["paths"]) {
@@ -79,7 +79,7 @@ fn routes<'a>(description: &'a Value, tag: &Value) -> Vec<Route<'a>> {
                 .filter(|route| route.operation["tags"][0] == *tag),
         );
     }
-    routes.sort_by_key(|route| route.path.split('/').nth(2).map(str::len));
+    routes.sort_by_key(|route| !route.path.starts_with("/v1/urls"));
     routes
 }
 
