@@ -95,9 +95,12 @@ impl Nats {
             Some((token, None)) => ConnectOptions::with_token(token),
             None => ConnectOptions::new(),
         };
+        let options = match servers.iter().any(|url| url.scheme() == "tls") {
+            true => options.require_tls(true),
+            false => options.tls_optional(),
+        };
         let options = options
             .name("carom")
-            .require_tls(servers.iter().any(|url| url.scheme() == "tls"))
             .tls_client_config(self.trust.client_config(Check::IssuerAndName))
             .ping_interval(PING_INTERVAL)
             .reconnect_delay_callback(|tries| {
