@@ -2,6 +2,7 @@
 
 mod intake;
 mod stats;
+mod terminal;
 mod top;
 
 use crate::harness::clicks::batch;

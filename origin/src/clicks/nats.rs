@@ -3,7 +3,7 @@
 //! A batch is acknowledged only after its commit. One that comes again meanwhile is a harmless repeat.
 
 use std::error::Error;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::pull::Config;
@@ -78,7 +78,8 @@ async fn consume(origin: &Origin, nats: &Nats) -> Result<(), Failure> {
                 AckKind::Ack
             }
             Err(Refusal::Newer(cause)) => {
-                tracing::debug!("leaving a message in NATS: {cause}");
+                static LOGGED: Once = Once::new();
+                LOGGED.call_once(|| tracing::warn!("leaving messages in NATS: {cause}"));
                 AckKind::Nak(Some(NEWER_PAUSE))
             }
             Err(Refusal::Behind | Refusal::Storage(_)) => AckKind::Nak(Some(RETRY_PAUSE)),

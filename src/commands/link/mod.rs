@@ -6,6 +6,7 @@ mod fields;
 mod names;
 mod qr;
 mod read;
+mod stats;
 mod takedowns;
 mod wait;
 mod write;
@@ -40,6 +41,10 @@ enum Action {
     Enable(write::ManyLinks),
     /// Delete links for good. Their codes are not given out again
     Delete(write::ManyLinks),
+    /// Draw a link's clicks over time, with its top referrers and countries
+    Stats(stats::Args),
+    /// List your most clicked links
+    Top(stats::TopArgs),
     /// Draw a link's QR code
     Qr(qr::Args),
     /// Show who changed what, newest first
@@ -69,6 +74,8 @@ pub(crate) fn run(
             Action::Disable(links) => write::set_disabled(api, report, links, true).await,
             Action::Enable(links) => write::set_disabled(api, report, links, false).await,
             Action::Delete(links) => write::delete(api, report, links).await,
+            Action::Stats(args) => stats::show(api, report, args).await,
+            Action::Top(args) => stats::top(api, report, args).await,
             Action::Qr(args) => qr::draw(api, report, args).await,
             Action::Audit(args) => audit::list(api, report, args).await,
             Action::Takedown(args) => takedowns::add(api, report, args).await,
