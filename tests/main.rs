@@ -15,6 +15,7 @@ mod loader_file;
 mod loadtest;
 mod own_origin;
 mod pages;
+mod pastes;
 mod promises;
 mod proxy;
 mod push;

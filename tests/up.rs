@@ -147,6 +147,15 @@ fn a_part_that_dies_comes_back_on_its_port() {
 }
 
 #[test]
+fn a_paste_is_kept_in_the_data_directory() {
+    let (folder, data) = prepared();
+    let up = Up::start(&data, &[]);
+    let paste = json!({"text": "words", "custom_alias": "a"});
+    up.api.post("/v1/pastes", paste).expect(201);
+    assert_eq!(fs::read_dir(folder.path("pastes")).unwrap().count(), 1);
+}
+
+#[test]
 fn a_restart_adds_new_rows_and_undoes_no_edit_disable_or_delete() {
     let (folder, data) = prepared();
     let file = |codes: &[&str]| {

@@ -56,9 +56,10 @@ services:
       CAROM_SHORT_URL: ${CAROM_SHORT_URL:-http://127.0.0.1:8080}
       # Passed on only if .env sets it.
       CAROM_TRUSTED_PROXY:
+      CAROM_PASTES: /var/lib/carom/pastes
       CAROM_PAGES_URL: ${CAROM_PAGES_URL:-http://127.0.0.1:8082}
     ports: ["127.0.0.1:8081:8081", "${PAGES_ADDRESS:-127.0.0.1:8082}:8082"]
-    volumes: [/tmp]
+    volumes: [/tmp, "pastes:/var/lib/carom"]
     depends_on:
       postgres:
         condition: service_healthy
@@ -84,6 +85,7 @@ services:
     volumes: ["../monitoring:/etc/prometheus:ro", "prometheus:/prometheus"]
 
 volumes:
+  pastes:
   postgres:
   prometheus:
   proxy-state:

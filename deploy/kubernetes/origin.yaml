@@ -54,6 +54,9 @@ spec:
                 secretKeyRef: {name: carom, key: database-url}
             - {name: CAROM_SHORT_URL, value: "https://s.example"}
             - {name: CAROM_PAGES_URL, value: "https://go.s.example"}
+          # CAROM_PASTES and the AWS_ variables of its bucket. Without them the origins take no pastes.
+          envFrom:
+            - secretRef: {name: carom-pastes, optional: true}
           ports:
             - {name: api, containerPort: 8081}
             - {name: pages, containerPort: 8082}

@@ -10,7 +10,7 @@ CREATE FUNCTION link_rows(given jsonb) RETURNS TABLE (
 BEGIN ATOMIC
     SELECT ordinality - 1, account_id, coalesce(host, '') COLLATE "C", coalesce(path, '~' || pattern) COLLATE "C",
         coalesce(if_query, '') COLLATE "C", coalesce(ignore_case, false),
-        coalesce((SELECT pages_url FROM shortener WHERE only_row) || '/go/' || page_token, target),
+        coalesce((SELECT pages_url FROM shortener WHERE only_row) || CASE WHEN target IS NULL THEN '/p/' ELSE '/go/' END || page_token, target),
         coalesce(status, 302), coalesce(forward_query, false),
         to_timestamp(not_before), to_timestamp(expires_at), max_age, edge_max_age, stale_while_revalidate,
         coalesce(disabled, false), coalesce(rank, 0), to_timestamp(created_at), title, coalesce(tags, '{}'),

@@ -49,29 +49,35 @@ impl<T: DeserializeOwned, S: Send + Sync, const MAX: usize, const IS_LIST: bool>
         if !IS_LIST && bytes.trim_ascii_start().starts_with(b"[") {
             return Err(Problem::refused("the body must be a JSON object"));
         }
-        let unreadable = |error| Problem::bad_request(format!("the body is not JSON: {error}"));
-        let mut reader = serde_json::Deserializer::from_slice(&bytes);
-        let body = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
-            match error.inner().is_data() {
-                true => Problem::refused(error),
-                false => unreadable(error.into_inner()),
-            }
-        })?;
-        reader.end().map_err(unreadable)?;
-        Ok(Self(body))
+        parse_json(&bytes).map(Self)
     }
+}
+
+pub(crate) fn parse_json<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T, Problem> {
+    let unreadable = |error| Problem::bad_request(format!("the body is not JSON: {error}"));
+    let mut reader = serde_json::Deserializer::from_slice(bytes);
+    let body = serde_path_to_error::deserialize(&mut reader).map_err(|error| {
+        match error.inner().is_data() {
+            true => Problem::refused(error),
+            false => unreadable(error.into_inner()),
+        }
+    })?;
+    reader.end().map_err(unreadable)?;
+    Ok(body)
+}
+
+pub(crate) fn late_body() -> Problem {
+    Problem::new(
+        StatusCode::REQUEST_TIMEOUT,
+        "the body did not arrive in time",
+    )
 }
 
 pub(crate) async fn body_bytes(mut request: Request, bytes_max: usize) -> Result<Bytes, Problem> {
     axum::extract::DefaultBodyLimit::max(bytes_max).apply(&mut request);
     tokio::time::timeout(BODY_DEADLINE, Bytes::from_request(request, &()))
         .await
-        .map_err(|_| {
-            Problem::new(
-                StatusCode::REQUEST_TIMEOUT,
-                "the body did not arrive in time",
-            )
-        })?
+        .map_err(|_| late_body())?
         .map_err(|rejection| match rejection.status() {
             status @ StatusCode::PAYLOAD_TOO_LARGE => Problem::new(
                 status,

@@ -38,26 +38,37 @@ pub(crate) struct Guard {
     /// Besides the owner.
     pub(crate) viewers: Option<Vec<String>>,
     pub(crate) max_clicks: Option<i64>,
+    /// Its page shows a text, and leads nowhere.
+    #[serde(skip)]
+    pub(crate) is_paste: bool,
 }
 
 impl Guard {
     pub(crate) fn of(row: &Row) -> Self {
+        let page_token: Option<String> = row.get("page_token");
         Self {
-            page_token: row.get("page_token"),
+            is_paste: page_token.is_some() && row.get::<_, Option<&str>>("hidden_target").is_none(),
+            page_token,
             password_hash: row.get("password_hash"),
             viewers: row.get("viewers"),
             max_clicks: row.get("max_clicks"),
         }
     }
 
-    /// Gives the link a page if anything guards it, and takes it away if nothing does.
-    pub(crate) fn settle_page(&mut self) {
-        let is_needed =
-            self.password_hash.is_some() || self.viewers.is_some() || self.max_clicks.is_some();
-        let token = self.page_token.take();
-        self.page_token =
-            is_needed.then(|| token.unwrap_or_else(|| random_base62(TOKEN_CHARACTERS)));
+    pub(crate) fn keeps_anyone_out(&self) -> bool {
+        self.password_hash.is_some() || self.viewers.is_some() || self.max_clicks.is_some()
     }
+
+    /// Gives the link a page if it needs one, and takes it away if not.
+    pub(crate) fn settle_page(&mut self) {
+        let is_needed = self.is_paste || self.keeps_anyone_out();
+        let token = self.page_token.take();
+        self.page_token = is_needed.then(|| token.unwrap_or_else(new_page_token));
+    }
+}
+
+pub(crate) fn new_page_token() -> String {
+    random_base62(TOKEN_CHARACTERS)
 }
 
 impl Queue {

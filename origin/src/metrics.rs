@@ -151,6 +151,7 @@ pub(crate) async fn page(State(origin): State<Arc<Origin>>) -> Response {
     }
 
     origin.clicks.metrics.add_to(&mut registry);
+    origin.pastes.add_metrics(&mut registry);
 
     let mut reading = reading.lock().await;
     reading.take_if(|(at, _)| at.elapsed() > READING_LIFETIME);

@@ -17,6 +17,7 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("V6__upkeep", include_str!("../migrations/V6__upkeep.sql")),
     ("V7__pages", include_str!("../migrations/V7__pages.sql")),
     ("V8__clicks", include_str!("../migrations/V8__clicks.sql")),
+    ("V10__pastes", include_str!("../migrations/V10__pastes.sql")),
 ];
 
 /// Takes the connection, since closing it is what releases the lock that makes origins take turns.

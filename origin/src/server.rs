@@ -15,6 +15,7 @@ use crate::clicks::{self, Clicks};
 use crate::codes::Codes;
 use crate::domains::Domains;
 use crate::metrics::{self, Metrics};
+use crate::pastes::Pastes;
 use crate::problem::Problem;
 use crate::secret::Secret;
 use crate::wake::Wakes;
@@ -37,6 +38,7 @@ pub(crate) struct Origin {
     pub(crate) creations: api::Queue,
     pub(crate) rates: RateLimits,
     pub(crate) pages: pages::Pages,
+    pub(crate) pastes: Pastes,
     pub(crate) wakes: Wakes,
     pub(crate) metrics: Metrics,
     pub(crate) snapshots: feed::SnapshotSlots,
@@ -71,6 +73,7 @@ pub async fn serve(
         creations: api::Queue::new(),
         rates: RateLimits::new(settings.account_rate, settings.address_rate),
         pages: pages::Pages::new(&database, &secret),
+        pastes: Pastes::new(settings.pastes.clone()),
         wakes: Wakes::new(),
         metrics: Metrics::new(),
         snapshots: feed::SnapshotSlots::new(),

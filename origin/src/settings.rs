@@ -27,6 +27,8 @@ pub struct Settings {
     pub replicas: Replicas,
     /// Where to take clicks from, besides the feed's route.
     pub clicks: Option<(nats::Address, Trust)>,
+    /// Where the texts of pastes are kept, if not in the default folder.
+    pub pastes: Option<crate::Objects>,
     pub codes: CodeSettings,
     pub jwt: Option<Jwt>,
     pub targets: TargetRules,

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use crate::Error;
 use crate::db::Parameters;
 use crate::feed::history;
 use crate::server::Origin;
+use crate::{Error, pastes};
 
 const PERIOD: Duration = Duration::from_secs(1);
 pub(crate) const BATCH_ROWS: i32 = 200;
@@ -29,6 +29,11 @@ pub(crate) async fn run(origin: &Origin) {
         repeat("clean up", || async {
             drain(origin, clean_up, &[&BATCH_ROWS, &expired, &audit]).await
         }),
+        repeat("clean up disabled pastes", || async {
+            let sql = "SELECT clean_up_disabled_pastes($1, make_interval(secs => $2))";
+            drain(origin, sql, &[&BATCH_ROWS, &expired]).await
+        }),
+        repeat("remove the texts of pastes", || pastes::remove_due(origin)),
         repeat("move links to the new --pages-url", || drain(
             origin,
             "SELECT move_pages($1)",

@@ -41,6 +41,9 @@ pub(crate) enum Command {
     /// Create, find, edit and take down an origin's links
     #[cfg(feature = "origin")]
     Link(link::Args),
+    /// Share a text by a short link
+    #[cfg(feature = "origin")]
+    Paste(link::paste::Args),
     /// Manage API keys
     #[cfg(feature = "origin")]
     Key(key::Args),
@@ -83,6 +86,8 @@ impl Command {
             Self::Origin(args) => origin::run(args),
             #[cfg(feature = "origin")]
             Self::Link(args) => link::run(args),
+            #[cfg(feature = "origin")]
+            Self::Paste(args) => link::paste::run(args),
             #[cfg(feature = "origin")]
             Self::Key(args) => key::run(args),
             #[cfg(feature = "origin")]

@@ -124,7 +124,7 @@ async fn serve(
         let answer = http.get(port.url() + "/ready").send().await;
         answer.is_ok_and(|answer| answer.status().is_success())
     };
-    let origin = parts::origin(fleet, database_url, args);
+    let origin = parts::origin(fleet, database_url, data.path("pastes"), args);
     supervisor
         .start(origin, async |_| is_ready(&fleet.api).await)
         .await?;

@@ -33,7 +33,7 @@ pub(super) fn key_create(database_url: &str) -> Command {
     command
 }
 
-pub(super) fn origin(fleet: &Fleet, database_url: String, args: &Args) -> Part {
+pub(super) fn origin(fleet: &Fleet, database_url: String, pastes: PathBuf, args: &Args) -> Part {
     let pages_url =
         (args.pages_url.as_ref()).map_or_else(|| fleet.pages.url(), ToString::to_string);
     let mut flags = vec![
@@ -55,6 +55,9 @@ pub(super) fn origin(fleet: &Fleet, database_url: String, args: &Args) -> Part {
         .map(|file| (file, args.link_file.to_args()));
     server("the origin", "origin", fleet, flags, move |command| {
         command.env("CAROM_DATABASE_URL", &database_url);
+        if env::var_os("CAROM_PASTES").is_none() {
+            command.arg("--pastes").arg(&pastes);
+        }
         // The parts speak plain HTTP among themselves. These are for the proxy's visitors.
         command.env_remove("CAROM_CERT").env_remove("CAROM_KEY");
         // Unless it names NATS, the variable is for the proxy alone.

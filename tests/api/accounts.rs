@@ -42,6 +42,13 @@ fn no_route_shows_or_changes_another_accounts_link() {
             404,
         ),
         ("DELETE", "/v1/urls/{code}", "?wait=1ms", Value::Null, 404),
+        (
+            "POST",
+            "/v1/pastes",
+            "",
+            json!({"custom_alias": "sale", "text": "a"}),
+            409,
+        ),
         ("POST", "/v1/bulk/create", "", json!({"urls": [rival]}), 200),
         (
             "POST",

@@ -131,6 +131,8 @@ pub(crate) struct Origin {
     pub(crate) api: Client,
     /// The same address, with the fleet token.
     pub(crate) feed: Client,
+    /// Its `--pastes`, unless `args` name another.
+    pub(crate) pastes: Folder,
 }
 
 impl Origin {
@@ -146,7 +148,8 @@ impl Origin {
         adjust: impl FnOnce(&mut Command),
     ) -> Self {
         let key = create_key(postgres);
-        let mut command = Self::command(postgres, args);
+        let (mut command, pastes) = (Self::command(postgres, args), Folder::new());
+        command.env("CAROM_PASTES", pastes.root());
         adjust(&mut command);
         let process = Process::spawn(command);
         let address = process.listening("api");
@@ -156,6 +159,7 @@ impl Origin {
             api: Client::new(address).with_token(&key),
             feed: Client::new(address).with_token(TOKEN),
             key,
+            pastes,
         };
         origin.wait_until_ready();
         origin

@@ -20,6 +20,7 @@ use super::view::View;
 use crate::accounts::{Account, Caller, Scope};
 use crate::codes::names;
 use crate::extract::{Address, Body, Query, Waiting};
+use crate::pastes::Upload;
 use crate::problem::Problem;
 use crate::row;
 use crate::secret::sha256;
@@ -28,7 +29,7 @@ use crate::server::Origin;
 const CODE_ATTEMPTS_MAX: usize = 20;
 const IDEMPOTENCY_KEY_BYTES_MAX: usize = 255;
 
-#[derive(Deserialize, IntoParams)]
+#[derive(Default, Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub(super) struct OnHost {
     /// The short domain, for a link that names no `host`.
@@ -42,6 +43,8 @@ pub(super) struct Maker<'a> {
     pub(super) account: Account,
     host: Option<String>,
     idempotency_key: Option<&'a [u8]>,
+    /// With it the link is a paste.
+    text: Option<&'a Upload>,
 }
 
 pub(super) struct Made {
@@ -100,16 +103,23 @@ impl<'a> Maker<'a> {
             account,
             host,
             idempotency_key,
+            text: None,
         })
+    }
+
+    pub(super) fn with_text(mut self, text: &'a Upload) -> Self {
+        self.text = Some(text);
+        self
     }
 
     /// `index` is the draft's place in its request.
     pub(super) async fn make(&self, mut draft: Draft, index: usize) -> Result<Made, Problem> {
         draft.host = Some(draft.host.flatten().or(self.host.clone()));
         let hash = |bytes: &[u8]| STANDARD_NO_PAD.encode(sha256(bytes));
+        let digest = self.text.map_or(&[][..], |text| text.digest.as_ref());
         let claim = self.idempotency_key.map(|key| Claim {
             name: hash(&[format!("{} {index} ", self.account.0).as_bytes(), key].concat()),
-            fingerprint: hash(draft.fingerprint().as_bytes()),
+            fingerprint: hash(&[draft.fingerprint().as_bytes(), digest].concat()),
         });
         let (status, row) = match (self.attempt(&draft, claim.as_ref()).await, claim) {
             (Ok(made), _) => made,
@@ -138,6 +148,8 @@ impl<'a> Maker<'a> {
             draft.reuse == Some(true),
         );
         let (prepared, mut entry) = (draft.prepare(origin).await?, Entry::default());
+        entry.guard.page_token = self.text.map(|text| text.token.clone());
+        entry.guard.is_paste = self.text.is_some();
         prepared.apply(origin, &mut entry)?;
         self.check_new(&entry, reuse)?;
         if let Some(ttl) = origin
@@ -156,9 +168,14 @@ impl<'a> Maker<'a> {
             entry.fields.path = Some(names::path(&"0".repeat(origin.settings.codes.length)).into());
         }
         prepared.validate(&mut entry, None)?;
+        if let Some(text) = self.text {
+            text.store(origin).await?;
+        }
         for attempt in 0..CODE_ATTEMPTS_MAX {
             if !chosen {
-                let target = entry.fields.target.as_deref().unwrap_or_default();
+                let target = (entry.fields.target.as_deref())
+                    .or(entry.guard.page_token.as_deref())
+                    .unwrap_or_default();
                 let code = origin
                     .codes
                     .propose(&origin.database, self.account, target, attempt > 0)
@@ -215,7 +232,7 @@ impl<'a> Maker<'a> {
         }
         if reuse && guard.page_token.is_some() {
             return Err(Problem::refused(
-                "reuse cannot go with password, viewers or max_clicks",
+                "reuse cannot go with password, viewers or max_clicks, or with a paste",
             ));
         }
         let domains = &self.origin.domains;

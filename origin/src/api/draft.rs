@@ -231,6 +231,15 @@ impl Prepared<'_> {
         earlier: Option<&str>,
     ) -> Result<(), Problem> {
         let Entry { fields, guard } = entry;
+        if guard.is_paste {
+            if fields.target.is_some() || fields.status == Some(410) {
+                return Err(Problem::refused(
+                    "a paste cannot have a long_url or status 410; disable or delete it to end it",
+                ));
+            }
+            // Stands for its page, whose URL the database fills in.
+            fields.target = Some("/".into());
+        }
         let (link, about) = (fields.to_link().map_err(in_api_terms)?, fields.to_about()?);
         let target = link.target().map(Target::as_str);
         if let Some(objection) = self.objection.as_ref().filter(|_| target != earlier) {
@@ -257,6 +266,7 @@ impl Prepared<'_> {
             .try_for_each(|name| accounts::check_name(name))?;
         let spelled = row::to_json(&carom_link::Fields::from(link.view()).with_about(&about));
         *fields = serde_json::from_str(&spelled).expect("a link reads back");
+        fields.target.take_if(|_| guard.is_paste);
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! The shortener's routes, under `/v1/urls` and `/v1/bulk`. A write is answered only after it has committed.
+//! The shortener's routes, under `/v1/urls`, `/v1/pastes` and `/v1/bulk`. A write is answered only after it has committed.
 
 mod bulk;
 mod create;
@@ -7,6 +7,7 @@ mod draft;
 mod edit;
 mod list;
 mod named;
+mod paste;
 mod qr;
 mod queue;
 mod store;
@@ -27,6 +28,7 @@ pub(crate) fn routes() -> Routes {
         .routes(routes!(create::create_link, list::list_links))
         .routes(routes!(list::read_link, edit::edit_link, edit::delete_link))
         .routes(routes!(qr::draw_link))
+        .routes(routes!(paste::create_paste))
         .routes(routes!(bulk::create_links))
         .routes(routes!(bulk::disable_links))
         .routes(routes!(domains::list_domains))

@@ -18,7 +18,8 @@ use crate::{Database, Error};
 pub(super) static ENTRY: LazyLock<String> = LazyLock::new(|| {
     format!(
         "{COLUMNS}, {ABOUT}, link.id, link.page_token, link.hidden_target, link.password_hash, link.viewers,
-        link.max_clicks, link.clicks_used, (SELECT reason FROM bans WHERE id = link.ban_id) AS takedown_reason"
+        link.max_clicks, link.clicks_used, (SELECT reason FROM bans WHERE id = link.ban_id) AS takedown_reason,
+        CASE WHEN link.page_token IS NOT NULL THEN (SELECT bytes FROM pastes p WHERE p.page_token = link.page_token) END AS paste_bytes"
     )
 });
 /// `+ 0` keeps the planner off the index of all the account's links.

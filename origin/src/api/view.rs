@@ -21,6 +21,12 @@ pub(super) struct View {
     short_code: String,
     short_url: String,
     long_url: Option<String>,
+    /// Only of a paste, which has no `long_url`: where its exact text is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    raw_url: Option<String>,
+    /// Only of a paste: the size of its text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    paste_bytes: Option<i32>,
     created_at: Option<u64>,
     expires_at: Option<u64>,
     not_before: Option<u64>,
@@ -66,6 +72,9 @@ impl View {
             short_code: names::code(path).to_owned(),
             short_url: origin.domains.short_url(&fields),
             long_url: fields.target.map(Into::into),
+            raw_url: (guard.page_token.filter(|_| guard.is_paste))
+                .map(|token| format!("{}/p/{token}/raw", origin.domains.pages)),
+            paste_bytes: row.get("paste_bytes"),
             created_at: fields.created_at.map(Time::seconds),
             expires_at: fields.expires_at.map(Time::seconds),
             not_before: fields.not_before.map(Time::seconds),

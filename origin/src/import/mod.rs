@@ -127,7 +127,7 @@ async fn import_batch(
                 "different" => "exists with another answer",
                 "disabled" => "was taken down, which no import undoes",
                 "banned" => "is covered by a takedown or a blocklist",
-                "guarded" => "has a password, viewers or a click limit",
+                "guarded" => "is a paste, or has a password, viewers or a click limit",
                 "foreign" => "belongs to another account",
                 _ => "was deleted, and its code is not given out again",
             };

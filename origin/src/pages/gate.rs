@@ -14,11 +14,11 @@ use crate::server::Origin;
 
 const GUARD_COLUMNS: &str =
     "link.page_token, link.hidden_target, link.password_hash, link.viewers, link.max_clicks,
-    link.clicks_used, (SELECT name FROM accounts WHERE id = link.account_id) AS owner";
+    link.clicks_used, link.title, (SELECT name FROM accounts WHERE id = link.account_id) AS owner";
 
-/// The link's row, with the click counted; or the page that the visitor gets instead.
-pub(super) async fn admit(origin: &Origin, visit: &Visit) -> Result<Row, Page> {
-    let mut row = live_link(origin, &visit.token).await?;
+/// The link's row, or the page that the visitor gets instead. [`use_click`] must follow.
+pub(super) async fn check(origin: &Origin, visit: &Visit) -> Result<Row, Page> {
+    let mut row = live_link(origin, visit).await?;
     let guard = Guard::of(&row);
     let short_url = origin.domains.short_url(&row::fields(&row));
     let ask = |ask| Page::Ask {
@@ -40,7 +40,7 @@ pub(super) async fn admit(origin: &Origin, visit: &Visit) -> Result<Row, Page> {
         };
         checked.map_err(|problem| ask(Ask::Password(Some(problem))))?;
         // The wait for a hash can be long enough for an edit.
-        row = live_link(origin, &visit.token).await?;
+        row = live_link(origin, visit).await?;
         if Guard::of(&row) != guard {
             return Err(changed());
         }
@@ -49,17 +49,23 @@ pub(super) async fn admit(origin: &Origin, visit: &Visit) -> Result<Row, Page> {
         let is_prefetch = visit.intent == Intent::Prefetch;
         return Err(ask(Ask::Click { is_prefetch }));
     }
-    if guard.max_clicks.is_some() && !count_click(origin, &row).await? {
-        live_link(origin, &visit.token).await?;
-        return Err(changed());
-    }
     Ok(row)
 }
 
-async fn live_link(origin: &Origin, token: &str) -> Result<Row, Page> {
+pub(super) async fn use_click(origin: &Origin, visit: &Visit, row: &Row) -> Result<(), Page> {
+    if Guard::of(row).max_clicks.is_some() && !count_click(origin, row).await? {
+        live_link(origin, visit).await?;
+        return Err(changed());
+    }
+    Ok(())
+}
+
+async fn live_link(origin: &Origin, visit: &Visit) -> Result<Row, Page> {
+    let (token, wants_paste) = (&visit.token, visit.uri.path().starts_with("/p/"));
     let sql =
         format!("SELECT {COLUMNS}, {GUARD_COLUMNS} FROM links link WHERE page_token = $1 LIMIT 1");
     let row = origin.pages.connections.optional(&sql, &[&token]).await?;
+    let row = row.filter(|row| Guard::of(row).is_paste == wants_paste);
     let row = row.ok_or(Page::Missing)?;
     let used = row.get::<_, Option<i64>>("clicks_used").unwrap_or(0);
     let is_used_up = (row.get::<_, Option<i64>>("max_clicks")).is_some_and(|most| used >= most);

@@ -1,9 +1,10 @@
-//! The listener for visitors of guarded links. Every visit reads the link's row on the primary, so an
+//! The listener for visitors of guarded links and pastes. Every visit reads the link's row on the primary, so an
 //! edit, a takedown or a revocation holds here as soon as it is committed.
 
 mod gate;
 mod page;
 mod password;
+mod paste;
 mod sign_in;
 mod visit;
 
@@ -49,6 +50,8 @@ impl Pages {
 pub(crate) fn routes() -> Router<Arc<Origin>> {
     Router::new()
         .route("/go/{token}", get(follow).post(follow))
+        .route("/p/{token}", get(paste::page).post(paste::page))
+        .route("/p/{token}/raw", get(paste::raw).post(paste::raw))
         .fallback(async || Page::Missing)
         .method_not_allowed_fallback(async || {
             let detail = "a link can only be opened";
@@ -58,7 +61,8 @@ pub(crate) fn routes() -> Router<Arc<Origin>> {
 }
 
 async fn follow(State(origin): State<Arc<Origin>>, visit: Visit) -> Result<Page, Page> {
-    let row = gate::admit(&origin, &visit).await?;
+    let row = gate::check(&origin, &visit).await?;
+    gate::use_click(&origin, &visit, &row).await?;
     let location = location(&origin, &row, &visit).ok_or(Page::Gone)?;
     Ok(Page::Onward {
         location,

@@ -1,4 +1,4 @@
-//! Every answer that a visitor can get. A page has no script, and loads nothing.
+//! Every answer that a visitor can get, but for a paste itself. A page has no script, and loads nothing.
 
 use std::sync::LazyLock;
 
@@ -11,14 +11,9 @@ use crate::Error;
 use crate::problem::Problem;
 use crate::secret::sha256;
 
-const STYLE: &str = include_str!("page.css");
-/// It has no `form-action`, which browsers would apply to the target and to wherever that redirects.
-static POLICY: LazyLock<HeaderValue> = LazyLock::new(|| {
-    let style = BASE64_STANDARD.encode(sha256(STYLE));
-    format!("default-src 'none'; style-src 'sha256-{style}'; img-src data:; base-uri 'none'; frame-ancestors 'none'")
-        .try_into()
-        .expect("it is ASCII")
-});
+const STYLE: &str = concat!(include_str!("colors.css"), include_str!("page.css"));
+static POLICY: LazyLock<HeaderValue> =
+    LazyLock::new(|| policy(STYLE).try_into().expect("it is ASCII"));
 const PROTECTIONS: [(&str, &str); 4] = [
     ("cache-control", "no-store"),
     ("referrer-policy", "no-referrer"),
@@ -161,17 +156,22 @@ impl Ask {
     }
 }
 
-/// For every answer of the listener.
+/// For every answer of the listener. A paste brings its own policy and its own rules for caches.
 pub(super) async fn protect(mut response: Response) -> Response {
     let headers = response.headers_mut();
-    headers.insert(header::CONTENT_SECURITY_POLICY, POLICY.clone());
+    (headers.entry(header::CONTENT_SECURITY_POLICY)).or_insert(POLICY.clone());
     for (name, value) in PROTECTIONS {
-        headers.insert(
-            HeaderName::from_static(name),
-            HeaderValue::from_static(value),
-        );
+        (headers.entry(HeaderName::from_static(name))).or_insert(HeaderValue::from_static(value));
     }
     response
+}
+
+/// It has no `form-action`, which browsers would apply to the target and to wherever that redirects.
+pub(super) fn policy(style: &str) -> String {
+    let style = BASE64_STANDARD.encode(sha256(style));
+    format!(
+        "default-src 'none'; style-src 'sha256-{style}'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
+    )
 }
 
 fn document(title: &str, content: &str) -> Html<String> {

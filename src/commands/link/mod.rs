@@ -4,6 +4,7 @@ mod audit;
 mod batch;
 mod fields;
 mod names;
+pub(super) mod paste;
 mod qr;
 mod read;
 mod stats;

@@ -21,15 +21,16 @@ const COLUMNS: [Column<Value>; 6] = [
     ("CREATED", |link| {
         Some(time(&link["created_at"])?.split_once('T')?.0.into())
     }),
-    ("TARGET", |link| text(&link["long_url"]).map(cut)),
+    ("TARGET", |link| target(link).map(cut)),
     ("TAGS", |link| text(&link["tags"]).map(cut)),
     ("TITLE", |link| text(&link["title"]).map(cut)),
 ];
 
 /// A label is the flag that sets the field, where there is one.
-const DETAILS: [Column<Value>; 24] = [
+const DETAILS: [Column<Value>; 25] = [
     ("short url", |link| text(&link["short_url"])),
-    ("target", |link| text(&link["long_url"])),
+    ("target", target),
+    ("raw url", |link| text(&link["raw_url"])),
     ("state", state),
     ("reason", |link| text(&link["takedown_reason"])),
     ("title", |link| text(&link["title"])),
@@ -138,6 +139,11 @@ pub(super) fn details(link: &Value) -> String {
         .iter()
         .map(|(label, value)| format!("{label:width$}  {value}\n"))
         .collect()
+}
+
+fn target(link: &Value) -> Option<String> {
+    let paste = text(&link["paste_bytes"]).map(|bytes| format!("a paste of {bytes} bytes"));
+    paste.or(text(&link["long_url"]))
 }
 
 fn state(link: &Value) -> Option<String> {

@@ -49,7 +49,7 @@ pub(crate) struct Args {
     /// The token that loaders and proxies send. Without it the feed is closed
     #[arg(long, env = "CAROM_TOKEN", hide_env_values = true, value_parser = NonEmptyStringValueParser::new())]
     token: Option<String>,
-    /// Where to serve the pages of guarded links
+    /// Where to serve the pages of guarded links and pastes
     #[arg(long, env = "CAROM_PAGES", default_value = crate::access::DEFAULT_PAGES, value_name = "ADDRESS")]
     pages: SocketAddr,
     /// Where visitors reach the proxies; repeat it for more short domains, the usual one first
@@ -75,6 +75,9 @@ pub(crate) struct Args {
     /// Also take clicks from NATS JetStream, as nats://host:4222 or tls://host:4222
     #[arg(long, env = "CAROM_CLICKS", hide_env_values = true, value_name = "URL")]
     clicks: Option<String>,
+    /// Where to keep the texts of pastes: a folder or s3://bucket/prefix, the same for all origins [default: carom-pastes]
+    #[arg(long, env = "CAROM_PASTES", value_name = "DEST")]
+    pastes: Option<carom_origin::Location>,
     /// Before listening, insert those links of this file that the database has never had
     #[arg(long, env = "CAROM_LINKS", value_name = "FILE")]
     links: Option<PathBuf>,
@@ -118,6 +121,9 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             trusted_proxies: args.trusted_proxy,
             replicas: Replicas::new(&args.replica_url, &trust)?,
             clicks: nats.map(|address| (address, trust.clone())),
+            pastes: (args.pastes.map(|place| args.s3.open(&place, &trust)))
+                .transpose()
+                .context("--pastes")?,
             codes: args.codes.settings(),
             jwt: args.jwt.load(&trust)?,
             targets: args.abuse.target_rules()?,

@@ -1,0 +1,155 @@
+//! Reads the body of a new paste, once there is room for all that it can turn into.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use axum::body::{Body, BodyDataStream, HttpBody};
+use axum::http::{HeaderMap, StatusCode, header};
+use futures_util::{StreamExt, TryStreamExt};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use tokio::time::timeout;
+
+use crate::api::BODY_BYTES_MAX;
+use crate::api::draft::Draft;
+use crate::extract::{late_body, parse_json};
+use crate::pastes::{LARGE_UPLOADS_BYTES, PASTE_BYTES_MAX, Pastes, Upload};
+use crate::problem::Problem;
+
+/// An escape such as `\u003c` is six bytes for one.
+const JSON_BYTES_MAX: usize = 6 * PASTE_BYTES_MAX + BODY_BYTES_MAX;
+/// The body, the parser's buffer for a string with escapes, and the text.
+const JSON_COPIES: usize = 3;
+const _: () = assert!(JSON_COPIES * JSON_BYTES_MAX <= LARGE_UPLOADS_BYTES);
+const DEADLINE: Duration = Duration::from_secs(60);
+const DISCARD_DEADLINE: Duration = Duration::from_secs(10);
+
+pub(super) struct Incoming {
+    chunks: BodyDataStream,
+    length: Option<u64>,
+    is_plain: bool,
+    /// Under `Expect: 100-continue` a client sends nothing until the body is read.
+    is_coming: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(expecting = "a JSON object")]
+struct WithText<'a> {
+    #[serde(borrow)]
+    text: &'a RawValue,
+}
+
+impl Incoming {
+    pub(super) fn new(headers: &HeaderMap, body: Body) -> Self {
+        let kind = (headers.get(header::CONTENT_TYPE))
+            .and_then(|value| value.to_str().ok()?.split(';').next());
+        Self {
+            length: body.size_hint().exact(),
+            chunks: body.into_data_stream(),
+            is_plain: kind.is_some_and(|kind| kind.trim().eq_ignore_ascii_case("text/plain")),
+            is_coming: !headers.contains_key(header::EXPECT),
+        }
+    }
+
+    /// `options` are the fields that the query gave, with null for the others.
+    pub(super) async fn read(
+        &mut self,
+        pastes: &Pastes,
+        options: Value,
+    ) -> Result<(Upload, Draft), Problem> {
+        let is_plain = self.is_plain;
+        let (bytes_max, copies) = match is_plain {
+            true => (PASTE_BYTES_MAX, 1),
+            false => (JSON_BYTES_MAX, JSON_COPIES),
+        };
+        let length = self.length.map_or(bytes_max, |length| length as usize);
+        if length > bytes_max {
+            return Err(too_large());
+        }
+        let needed = copies * length;
+        let reserved = pastes.room_for_upload(needed).reserve(needed).await?;
+        let body = timeout(DEADLINE, self.collect(length)).await;
+        let body = body.map_err(|_| late_body())??;
+        let parse = move || {
+            let mut fields: Map<_, _> = serde_json::from_value(options).expect("it is an object");
+            fields.retain(|_, value| !value.is_null());
+            let text = match is_plain {
+                true => String::from_utf8(body).map_err(|error| {
+                    let at = error.utf8_error().valid_up_to() + 1;
+                    Problem::refused(format!("the text is not UTF-8, at byte {at}"))
+                })?,
+                false => split_json(&body, &mut fields)?,
+            };
+            match text.len() {
+                0 => return Err(Problem::refused("the text is empty")),
+                1..=PASTE_BYTES_MAX => {}
+                _ => return Err(too_large()),
+            }
+            let draft = serde_path_to_error::deserialize(Value::Object(fields));
+            let draft = draft.map_err(Problem::refused)?;
+            Ok((Upload::new(reserved.hold(text)), draft))
+        };
+        (tokio::task::spawn_blocking(parse).await).expect("parsing does not panic")
+    }
+
+    /// Many clients read no answer before they have sent everything, and would see only a reset.
+    pub(super) async fn discard(mut self) {
+        let mut left = JSON_BYTES_MAX;
+        let discard = async {
+            while self.is_coming
+                && left > 0
+                && let Some(Ok(chunk)) = self.chunks.next().await
+            {
+                left = left.saturating_sub(chunk.len());
+            }
+        };
+        _ = timeout(DISCARD_DEADLINE, discard).await;
+    }
+
+    async fn collect(&mut self, bytes_max: usize) -> Result<Vec<u8>, Problem> {
+        self.is_coming = true;
+        let mut body = Vec::with_capacity(bytes_max);
+        while let Some(chunk) = (self.chunks.try_next().await)
+            .map_err(|error| Problem::bad_request(format!("the body was cut short: {error}")))?
+        {
+            if body.len() + chunk.len() > bytes_max {
+                return Err(too_large());
+            }
+            body.extend_from_slice(&chunk);
+        }
+        self.is_coming = false;
+        body.shrink_to_fit();
+        Ok(body)
+    }
+}
+
+/// Returns the text, and adds the other fields. Those are measured first: as values they take many times their size.
+fn split_json(body: &[u8], fields: &mut Map<String, Value>) -> Result<String, Problem> {
+    let WithText { text } = parse_json(body).map_err(|mut problem| {
+        problem.detail += "; a bare text needs Content-Type: text/plain";
+        problem
+    })?;
+    if body.len() - text.get().len() > BODY_BYTES_MAX {
+        return Err(Problem::new(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            format!("the fields besides text are over the limit of {BODY_BYTES_MAX} bytes"),
+        ));
+    }
+    for (name, value) in parse_json::<BTreeMap<String, &RawValue>>(body)? {
+        if name != "text" {
+            fields.insert(name, parse_json(value.get().as_bytes())?);
+        }
+    }
+    serde_json::from_str(text.get()).map_err(|error| Problem::refused(format!("text: {error}")))
+}
+
+fn too_large() -> Problem {
+    Problem::new(
+        StatusCode::PAYLOAD_TOO_LARGE,
+        format!(
+            "the text is over the limit of {} MiB",
+            PASTE_BYTES_MAX >> 20
+        ),
+    )
+}

@@ -1,0 +1,101 @@
+//! The texts of pastes. A link that exists has its text, and a text without a link is removed.
+//!
+//! A paste is written in three steps: a row in `pastes` that is due for removal, the object, and the
+//! link, whose commit calls the removal off. Deleting the link makes the row due again. So a crash
+//! after any step leaves either a whole paste or a row that says what to clean up.
+
+mod parts;
+mod reading;
+mod removal;
+mod room;
+mod upload;
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
+use carom_net::{Trust, registered};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+use tokio::sync::OnceCell;
+
+pub(crate) use self::parts::Part;
+pub(crate) use self::reading::Text;
+pub(crate) use self::removal::remove_due;
+pub(crate) use self::room::Room;
+pub(crate) use self::upload::Upload;
+use crate::secret::sha256;
+use crate::{Error, Location, Objects};
+
+/// Of a paste's text.
+pub const PASTE_BYTES_MAX: usize = 10 << 20;
+/// It is made only when a paste needs it, so that an origin without pastes needs no place to write.
+const DEFAULT_FOLDER: &str = "carom-pastes";
+pub(crate) const LARGE_UPLOADS_BYTES: usize = 192 << 20;
+const SMALL_UPLOADS_BYTES: usize = 32 << 20;
+/// Uploads that need less do not queue behind larger ones.
+const SMALL_UPLOAD_BYTES_MAX: usize = 512 << 10;
+const RENDERED_BYTES: usize = 32 << 20;
+
+pub(crate) struct Pastes {
+    objects: OnceCell<Objects>,
+    small_uploads: Room,
+    large_uploads: Room,
+    texts: reading::Texts,
+    /// For pages that are on their way to readers.
+    pub(crate) rendered: Room,
+    removed: Counter,
+}
+
+impl Pastes {
+    pub(crate) fn new(objects: Option<Objects>) -> Self {
+        Self {
+            objects: OnceCell::new_with(objects),
+            small_uploads: Room::new(SMALL_UPLOADS_BYTES),
+            large_uploads: Room::new(LARGE_UPLOADS_BYTES),
+            texts: reading::Texts::new(),
+            rendered: Room::new(RENDERED_BYTES),
+            removed: Counter::default(),
+        }
+    }
+
+    pub(crate) fn room_for_upload(&self, bytes: usize) -> &Room {
+        match bytes <= SMALL_UPLOAD_BYTES_MAX {
+            true => &self.small_uploads,
+            false => &self.large_uploads,
+        }
+    }
+
+    pub(crate) fn add_metrics(&self, registry: &mut Registry) {
+        self.texts.add_metrics(registry);
+        let help = "Texts deleted from the object store";
+        registry.register("pastes_removed", help, self.removed.clone());
+        let bytes = self.small_uploads.used() + self.large_uploads.used();
+        let help = "Memory reserved for pastes that are being uploaded";
+        registered::<Gauge>(registry, "paste_upload_bytes", help).set(bytes as i64);
+    }
+
+    async fn objects(&self) -> Result<&Objects, Error> {
+        let open_default = async || {
+            let folder = Location::Folder(DEFAULT_FOLDER.into());
+            let objects = Objects::open(&folder, &Trust::default(), false)
+                .map_err(|error| Error::Setting(format!("{error}; see --pastes")))?;
+            fs::set_permissions(DEFAULT_FOLDER, Permissions::from_mode(0o700))?;
+            Ok(objects)
+        };
+        self.objects.get_or_try_init(open_default).await
+    }
+}
+
+/// Not the token itself, which would open the paste to whoever reads a log or a listing.
+fn object_name(token: &str) -> String {
+    let hash = fingerprint(token);
+    format!("{}/{hash}", &hash[..2])
+}
+
+/// 32 hex digits.
+pub(crate) fn fingerprint(bytes: impl AsRef<[u8]>) -> String {
+    let digest = sha256(bytes);
+    let first = digest.as_ref().first_chunk().expect("it has 32 bytes");
+    format!("{:032x}", u128::from_be_bytes(*first))
+}

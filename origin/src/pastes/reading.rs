@@ -1,0 +1,117 @@
+//! Texts for readers, with the popular ones in memory.
+//!
+//! A text never changes, so a copy is never stale. Whether it may be shown is its link's matter.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use carom_net::registered;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::Registry;
+use quick_cache::sync::Cache;
+use quick_cache::{OptionsBuilder, Weighter};
+
+use super::{PASTE_BYTES_MAX, Part, Room, object_name};
+use crate::Error;
+use crate::problem::Problem;
+use crate::secret::sha256;
+use crate::server::Origin;
+
+const CACHE_BYTES: usize = 64 << 20;
+/// For the cache, and for texts that it has let go while readers still take them.
+const ROOM_BYTES: usize = 192 << 20;
+const _: () = assert!(CACHE_BYTES + PASTE_BYTES_MAX <= ROOM_BYTES);
+/// What an entry takes besides its text and its parts, rounded up.
+const ENTRY_BYTES: usize = 512;
+const USUAL_TEXT_BYTES: usize = 4096;
+
+pub(crate) struct Text {
+    /// UTF-8.
+    pub(crate) bytes: Bytes,
+    pub(crate) parts: Vec<Part>,
+}
+
+pub(super) struct Texts {
+    cache: Cache<String, Arc<Text>, BySize>,
+    room: Room,
+    reads: Counter,
+    fetches: Counter,
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<String, Arc<Text>> for BySize {
+    fn weight(&self, _: &String, text: &Arc<Text>) -> u64 {
+        (ENTRY_BYTES + text.bytes.len() + text.parts.capacity() * size_of::<Part>()) as u64
+    }
+}
+
+impl Texts {
+    pub(super) fn new() -> Self {
+        // A text must fit its shard.
+        let options = OptionsBuilder::new()
+            .shards(1)
+            .weight_capacity(CACHE_BYTES as u64)
+            .estimated_items_capacity(CACHE_BYTES / USUAL_TEXT_BYTES)
+            .build()
+            .expect("both capacities are given");
+        Self {
+            cache: Cache::with_options(options, BySize, Default::default(), Default::default()),
+            room: Room::new(ROOM_BYTES),
+            reads: Counter::default(),
+            fetches: Counter::default(),
+        }
+    }
+
+    pub(super) fn forget(&self, token: &str) {
+        self.cache.remove(token);
+    }
+
+    pub(super) fn add_metrics(&self, registry: &mut Registry) {
+        let help = "Texts that visitors needed";
+        registry.register("paste_reads", help, self.reads.clone());
+        let help = "Those of them that were fetched from the object store";
+        registry.register("paste_fetches", help, self.fetches.clone());
+        let help = "The size of the texts that are kept in memory";
+        registered::<Gauge>(registry, "paste_cache_bytes", help).set(self.cache.weight() as i64);
+    }
+}
+
+impl Text {
+    /// Readers who come together share one fetch.
+    pub(crate) async fn read(origin: &Origin, token: &str) -> Result<Arc<Self>, Problem> {
+        let Texts { cache, reads, .. } = &origin.pastes.texts;
+        reads.inc();
+        cache.get_or_insert_async(token, fetch(origin, token)).await
+    }
+}
+
+async fn fetch(origin: &Origin, token: &str) -> Result<Arc<Text>, Problem> {
+    let Texts { room, fetches, .. } = &origin.pastes.texts;
+    let sql = "SELECT bytes, sha256 FROM pastes WHERE page_token = $1 AND remove_after IS NULL";
+    let row = origin.pages.connections.optional(sql, &[&token]).await?;
+    let row = row.ok_or_else(|| Problem::not_found("the paste was deleted just now"))?;
+    let reserved = room.reserve(row.get::<_, i32>("bytes") as usize).await?;
+    fetches.inc();
+    let name = object_name(token);
+    let object = origin.pastes.objects().await?.get(&name).await?;
+    let check = move || {
+        let bytes = object.ok_or_else(|| {
+            Error::Objects(format!(
+                "has no paste {name}; all origins need the same --pastes"
+            ))
+        })?;
+        if sha256(&bytes).as_ref() != row.get::<_, &[u8]>("sha256") {
+            return Err(Error::Objects(format!("has damaged the paste {name}")));
+        }
+        Ok(Arc::new(Text {
+            parts: Part::all_of(&bytes),
+            // A copy, since a small object may share a far larger buffer of its connection.
+            bytes: reserved.hold(bytes.to_vec()),
+        }))
+    };
+    let checked = tokio::task::spawn_blocking(check).await;
+    Ok(checked.expect("checking does not panic")?)
+}

@@ -1,0 +1,80 @@
+//! `carom paste`: a link whose target is a text.
+
+use std::fs::File;
+use std::io::{IsTerminal, Read, stdin};
+use std::path::PathBuf;
+
+use anyhow::{Context, anyhow, ensure};
+use carom_origin::PASTE_BYTES_MAX;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use super::fields::FieldArgs;
+use super::wait::{Wait, check_delivered};
+use crate::api::{self, ApiArgs};
+use crate::report::{Report, text};
+use crate::table::harmless;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A text of up to 10 MiB [default: standard input]
+    file: Option<PathBuf>,
+    /// The code, in place of a generated one
+    #[arg(long)]
+    alias: Option<String>,
+    /// The one short domain that the link answers on [default: all]
+    #[arg(long)]
+    host: Option<String>,
+    #[command(flatten)]
+    wait: Wait,
+    #[command(flatten)]
+    report: Report,
+    #[command(flatten)]
+    fields: FieldArgs,
+    #[command(flatten)]
+    api: ApiArgs,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let api = args.api.open()?;
+    let content = match args.file.filter(|path| path.as_os_str() != "-") {
+        Some(path) => (File::open(&path).map_err(Into::into).and_then(read))
+            .with_context(|| format!("cannot paste {}", path.display()))?,
+        None => {
+            if stdin().is_terminal() {
+                eprintln!("Type the text, and end it with Ctrl-D.");
+            }
+            read(stdin()).context("cannot paste standard input")?
+        }
+    };
+    let more = json!({"text": content, "custom_alias": args.alias, "host": args.host});
+    let request = (api.request(Method::POST, "/v1/pastes")).json(&args.fields.with(more)?);
+    let link: Value = api::block_on(api.json(args.wait.on(request)))?;
+    args.report.one(&link, |link| {
+        format!(
+            "{}\n",
+            harmless(&text(&link["short_url"]).unwrap_or_default())
+        )
+    })?;
+    check_delivered(&link)
+}
+
+/// UTF-8 keeps every byte. UTF-16, as PowerShell writes it, becomes UTF-8.
+fn read(input: impl Read) -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    (DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .build(input))
+    .take(PASTE_BYTES_MAX as u64 + 1)
+    .read_to_end(&mut bytes)?;
+    ensure!(
+        bytes.len() <= PASTE_BYTES_MAX,
+        "it is over the limit of {} MiB",
+        PASTE_BYTES_MAX >> 20
+    );
+    String::from_utf8(bytes).map_err(|error| {
+        let at = error.utf8_error().valid_up_to() + 1;
+        anyhow!("it is not UTF-8 text, at byte {at}")
+    })
+}

@@ -1,0 +1,110 @@
+//! Caches, and the parts of a long paste.
+
+use std::fs;
+
+use super::*;
+
+#[test]
+fn a_cdn_can_keep_a_paste_briefly_and_ask_whether_it_still_holds() {
+    let site = Site::start();
+    let paste = site.paste(json!({"custom_alias": "a", "text": "words"}));
+    let shared_seconds = |answer: &Response| {
+        let rules = answer.header("cache-control").unwrap();
+        let rest = rules.strip_prefix("public, max-age=0, s-maxage=").unwrap();
+        rest.split(',').next().unwrap().parse::<u64>().unwrap()
+    };
+    let [page, raw] = [&paste.page, &paste.raw].map(|path| {
+        let first = site.reader.get(path).expect(200);
+        let tags = format!("\"other\", W/{}", first.header("etag").unwrap());
+        let cdn = site.reader.with_header("if-none-match", &tags);
+        let again = cdn.get(path).expect(304);
+        assert_eq!([&first, &again].map(shared_seconds), [60, 60]);
+        let head = site.reader.send("HEAD", path, "").expect(200);
+        assert_eq!(
+            head.header("content-length"),
+            first.header("content-length")
+        );
+        cdn
+    });
+    let patch = json!({"title": "New", "ttl_seconds": 50});
+    site.origin.api.patch("/v1/urls/a", patch).expect(200);
+    assert!(shared_seconds(&page.get(&paste.page).expect(200)) < 50);
+    assert!(shared_seconds(&raw.get(&paste.raw).expect(304)) < 50);
+    assert_eq!(metric(&site, "paste_fetches_total"), 1);
+    assert_eq!(metric(&site, "paste_reads_total"), 8);
+}
+
+#[test]
+fn the_cache_takes_the_largest_pastes_and_stays_within_its_bound() {
+    let site = Site::start();
+    for _ in 0..8 {
+        let link = site
+            .plain()
+            .send("POST", "/v1/pastes", "a".repeat(10 * MIB));
+        let raw = Paste::of(&link.expect(201).json()).raw;
+        let fetches_after_a_read = || {
+            site.reader.send("HEAD", &raw, "").expect(200);
+            metric(&site, "paste_fetches_total")
+        };
+        // A full cache makes room only for a text that is read again.
+        let [_, second, third] = [(); 3].map(|()| fetches_after_a_read());
+        assert_eq!(second, third);
+    }
+    assert!((10 * MIB..=64 * MIB).contains(&metric(&site, "paste_cache_bytes")));
+}
+
+#[test]
+fn a_lost_or_damaged_text_is_an_error_that_uses_no_click() {
+    let site = Site::start();
+    let paste = site.paste(json!({"text": "words", "max_clicks": 1}));
+    let file = files(&site).remove(0);
+    fs::remove_file(&file).unwrap();
+    site.reader.get(&paste.page).expect(503);
+    let line = site.origin.wait_for_log("the same --pastes");
+    assert!(!line.contains(&paste.page["/p/".len()..]));
+    fs::write(&file, "wordz").unwrap();
+    site.reader.get(&paste.raw).expect(503);
+    fs::write(&file, "words").unwrap();
+    assert_eq!(site.reader.get(&paste.raw).text(), "words");
+}
+
+#[test]
+fn ten_million_empty_lines_come_in_small_parts() {
+    let site = Site::start();
+    let link = site
+        .plain()
+        .send("POST", "/v1/pastes", "\n".repeat(10 * MIB));
+    let page = Paste::of(&link.expect(201).json()).page;
+    for (query, shown) in [
+        ("", "id=\"L5000\""),
+        ("?part=2", "id=\"L5001\""),
+        ("?line=5000", "Part 1 of 2098"),
+        ("?utm=1&line=10485760", "id=\"L10485760\""),
+    ] {
+        let answer = site.reader.get(&format!("{page}{query}"));
+        assert!(answer.body.len() < MIB / 2);
+        assert_says(answer, 200, shown);
+    }
+    for query in ["part=0", "part=2099", "line=10485761", "line=-1"] {
+        assert_says(site.reader.get(&format!("{page}?{query}")), 404, "no such");
+    }
+}
+
+#[test]
+fn without_the_flag_a_folder_is_made_for_the_first_paste() {
+    let home = Folder::new();
+    let site = Site::start_with(&[], |command| {
+        command.env_remove("CAROM_PASTES").current_dir(home.root());
+    });
+    assert!(!home.root().join("carom-pastes").exists());
+    let paste = site.paste(json!({"text": "words"}));
+    assert!(home.root().join("carom-pastes").exists());
+    assert_eq!(site.reader.get(&paste.raw).text(), "words");
+
+    let file = home.write("file", "");
+    finish(Origin::command(
+        &site.postgres,
+        &["--pastes", &format!("{file}/x")],
+    ))
+    .failure("--pastes");
+}

@@ -1,0 +1,138 @@
+//! What `POST /v1/pastes` takes and refuses.
+
+use super::*;
+
+#[test]
+fn the_raw_url_gives_the_exact_bytes_of_either_kind_of_body() {
+    let site = Site::start();
+    let text = "\u{feff}\n<b>ü🦀&amp;\r\n\0\t\u{1b}[0m\rno end ";
+    let query = "custom_alias=a&title=My+log&expires_at=4000000000&wait=0s";
+    let link = site
+        .plain()
+        .send("POST", &format!("/v1/pastes?{query}"), text)
+        .json();
+    assert_eq!(
+        json!([link["short_code"], link["title"], link["expires_at"]]),
+        json!(["a", "My log", 4_000_000_000_u64])
+    );
+    for paste in [Paste::of(&link), site.paste(json!({"text": text}))] {
+        let raw = site.reader.get(&paste.raw).expect(200);
+        assert_eq!(raw.body, text.as_bytes());
+        assert_eq!(
+            raw.header("content-type"),
+            Some("text/plain; charset=utf-8")
+        );
+        assert_says(
+            site.reader.get(&paste.page),
+            200,
+            "</a>␀\t␛[0m␍no end </span>",
+        );
+    }
+}
+
+#[test]
+fn the_limit_is_on_the_text_however_it_is_sent() {
+    let site = Site::start();
+    let escaped = format!(r#"{{"text":"{}"}}"#, r"\u003c".repeat(10 * MIB));
+    let link = site.origin.api.send("POST", "/v1/pastes", escaped);
+    assert_eq!(link.expect(201).json()["paste_bytes"], 10 * MIB);
+
+    let over = "a".repeat(10 * MIB + 1);
+    assert_says(
+        site.plain().send("POST", "/v1/pastes", &over),
+        413,
+        "10 MiB",
+    );
+    let body = format!(r#"{{"text":"{over}"}}"#);
+    assert_says(
+        site.origin.api.send("POST", "/v1/pastes", body),
+        413,
+        "10 MiB",
+    );
+    for (text, status) in [(&over[..], 413), ("short", 201)] {
+        let mut connection = begin(&site, "Transfer-Encoding: chunked");
+        connection.send(format!("{:x}\r\n{text}\r\n0\r\n\r\n", text.len()));
+        connection.read().expect(status);
+    }
+    let mut connection = begin(&site, "Expect: 100-continue\r\nContent-Length: 99999999999");
+    connection.read().expect(413);
+}
+
+#[test]
+fn a_bad_request_is_told_why_and_stores_nothing() {
+    let site = Site::start();
+    for (body, status, cause) in [
+        (json!({"title": "a"}), 422, "missing field `text`"),
+        (json!({"text": ""}), 422, "empty"),
+        (json!({"text": 7}), 422, "text: invalid type"),
+        (json!(["a"]), 422, "invalid type"),
+        (json!({"text": "a", "pasword": "pw"}), 422, "unknown field"),
+        (
+            json!({"text": "a", "long_url": "https://example.com/"}),
+            422,
+            "a paste cannot",
+        ),
+        (json!({"text": "a", "reuse": true}), 422, "reuse"),
+        (json!({"text": "a", "ttl_seconds": 0}), 422, "ttl_seconds"),
+        (json!({"text": "a", "custom_alias": "a b"}), 422, "alias"),
+        (
+            json!({"text": "a", "tags": vec![0; 100_000]}),
+            413,
+            "besides text",
+        ),
+    ] {
+        assert_says(site.origin.api.post("/v1/pastes", body), status, cause);
+    }
+    assert_says(
+        site.origin.api.send("POST", "/v1/pastes", "Dear all"),
+        400,
+        "text/plain",
+    );
+    assert_says(
+        site.plain().send("POST", "/v1/pastes", b"caf\xe9"),
+        422,
+        "UTF-8, at byte 4",
+    );
+    assert_says(
+        site.plain().send("POST", "/v1/pastes?password=pw", "a"),
+        400,
+        "unknown field",
+    );
+    let reader = site.origin.new_key("ana", &["read"]);
+    site.plain()
+        .with_token(&reader)
+        .send("POST", "/v1/pastes", "a")
+        .expect(403);
+    assert_eq!((site.texts(), files(&site).len()), (0, 0));
+}
+
+#[test]
+fn large_uploads_wait_for_room_while_small_ones_pass() {
+    let site = Site::start();
+    let large = format!("Content-Length: {}", 10 * MIB);
+    let mut stalled: Vec<_> = (0..40).map(|_| begin(&site, &large)).collect();
+    eventually("the room is full", || {
+        metric(&site, "paste_upload_bytes") >= 190 * MIB
+    });
+    site.paste(json!({"text": "small"}));
+    assert!(metric(&site, "paste_upload_bytes") <= 192 * MIB);
+
+    let mut last = stalled.pop().unwrap();
+    drop(stalled);
+    last.send("a".repeat(10 * MIB));
+    last.read().expect(201);
+    eventually("the room is free", || {
+        metric(&site, "paste_upload_bytes") == 0
+    });
+    assert_eq!(site.texts(), 2, "a body that is cut short makes no paste");
+}
+
+/// Sends the head of a request with a bare text.
+fn begin(site: &Site, headers: &str) -> Connection {
+    let mut connection = Connection::open(site.origin.address);
+    connection.send(format!(
+        "POST /v1/pastes HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {}\r\nContent-Type: text/plain\r\n{headers}\r\n\r\n",
+        site.origin.key
+    ));
+    connection
+}
