@@ -37,6 +37,8 @@ pub(crate) struct AccessArgs {
 
 pub(crate) struct Access {
     pub(crate) client: Client,
+    #[cfg(feature = "origin")]
+    pub(crate) token: Option<String>,
     /// What to ask if the user named nothing.
     pub(crate) proxy: Endpoint,
     pub(crate) origin: Option<Endpoint>,
@@ -61,13 +63,19 @@ impl AccessArgs {
             (_, token) => token.clone(),
         };
         Ok(Access {
-            client: Client::new(token.as_deref(), &self.ca.load()?)?,
+            client: Client::new(token.as_deref(), &self.trust()?)?,
+            #[cfg(feature = "origin")]
+            token,
             proxy: Endpoint::parse(read(ADMIN_URL_FILE)?.as_deref().unwrap_or(DEFAULT_ADMIN))?,
             origin: read(API_URL_FILE)?
                 .as_deref()
                 .map(Endpoint::parse)
                 .transpose()?,
         })
+    }
+
+    pub(crate) fn trust(&self) -> Result<carom_net::Trust, carom_net::Error> {
+        self.ca.load()
     }
 }
 

@@ -78,14 +78,21 @@ impl ApiArgs {
             Some(url) => url.clone(),
             None => Endpoint::parse(read(API_URL_FILE)?.as_deref().unwrap_or(DEFAULT_API))?,
         };
-        let http = carom_net::client(&self.ca.load()?)
-            .timeout(ANSWER_DEADLINE)
-            .build()?;
-        Ok(Api { http, url, key })
+        Api::new(url, key, &self.ca.load()?)
     }
 }
 
 impl Api {
+    /// `key` is an API key or, for the feed, the fleet's token.
+    pub(crate) fn new(
+        url: Endpoint,
+        key: String,
+        trust: &carom_net::Trust,
+    ) -> anyhow::Result<Self> {
+        let http = carom_net::client(trust).timeout(ANSWER_DEADLINE).build()?;
+        Ok(Self { http, url, key })
+    }
+
     pub(crate) fn request(&self, method: Method, route: &str) -> RequestBuilder {
         let url = format!("{}{route}", self.url);
         self.http.request(method, url).bearer_auth(&self.key)
@@ -108,6 +115,15 @@ impl Api {
         &self,
         request: RequestBuilder,
     ) -> anyhow::Result<T> {
+        let result = self.answer_despite_outage(request).await?;
+        self.parse(self.accept(result).await?).await
+    }
+
+    /// The last attempt at a request that is safe to repeat, for [`Self::accept`].
+    pub(crate) async fn answer_despite_outage(
+        &self,
+        request: RequestBuilder,
+    ) -> anyhow::Result<reqwest::Result<Response>> {
         let deadline = Instant::now() + OUTAGE_MAX;
         loop {
             let result = request
@@ -119,13 +135,16 @@ impl Api {
                 .as_ref()
                 .map_or(true, |answer| answer.status().is_server_error());
             if !is_outage || Instant::now() > deadline {
-                return self.parse(self.accept(result).await?).await;
+                return Ok(result);
             }
             tokio::time::sleep(RETRY_PAUSE).await;
         }
     }
 
-    async fn accept(&self, result: reqwest::Result<Response>) -> anyhow::Result<Response> {
+    pub(crate) async fn accept(
+        &self,
+        result: reqwest::Result<Response>,
+    ) -> anyhow::Result<Response> {
         let answer = result
             .map_err(|error| anyhow!("no answer from {}: {}", self.url, root_cause(error)))?;
         let status = answer.status();

@@ -2,6 +2,7 @@
 
 mod api;
 mod cli;
+mod click_log;
 mod clicks;
 mod deploy;
 mod feed;

@@ -4,6 +4,7 @@
 //! validation, duplicates) happens once, outside them. A file is streamed, never held.
 
 pub mod check;
+pub mod cloudfront;
 
 mod csv;
 mod error;

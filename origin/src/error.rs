@@ -34,6 +34,8 @@ pub enum Error {
     Setting(String),
     #[error("the object store {0}")]
     Objects(String),
+    #[error("cannot make a Parquet file: {0}")]
+    Parquet(String),
     #[error(transparent)]
     Io(#[from] std::io::Error),
 }

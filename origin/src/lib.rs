@@ -7,6 +7,7 @@ mod accounts;
 mod api;
 mod audit;
 mod bots;
+mod click_log;
 mod clicks;
 mod codes;
 mod connect;
@@ -37,6 +38,8 @@ mod wake;
 
 pub use abuse::{Blocklist, Rate, Resolver, TargetRules};
 pub use accounts::{Jwt, JwtKeys, KeyInfo, KeyStore, NewKey, Scope};
+pub use click_log::{ClickLogSettings, ParquetSettings};
+pub use clicks::CLICK_AGE_MAX;
 pub use codes::names::code as code_of_path;
 pub use codes::{CODE_LENGTHS, CodeSettings, Scheme};
 pub use db::Database;

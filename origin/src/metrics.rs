@@ -16,6 +16,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use tokio::sync::Mutex;
 
+use crate::click_log::ClickLogMetrics;
 use crate::feed::lag::{Fleet, Report};
 use crate::server::Origin;
 
@@ -27,6 +28,7 @@ const SECONDS: [f64; 12] = [
 const METHODS: [&str; 7] = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"];
 
 pub(crate) struct Metrics {
+    pub(crate) click_log: ClickLogMetrics,
     requests: Family<Answered, Counter>,
     durations: Family<Route, Histogram>,
     lookups: Family<[(&'static str, &'static str); 1], Counter>,
@@ -52,6 +54,7 @@ type Labelled = Family<[(&'static str, String); 1], Gauge>;
 impl Metrics {
     pub(crate) fn new() -> Self {
         Self {
+            click_log: ClickLogMetrics::default(),
             requests: Family::default(),
             durations: Family::new_with_constructor(|| Histogram::new(SECONDS)),
             lookups: Family::default(),
@@ -107,6 +110,7 @@ pub(crate) async fn page(State(origin): State<Arc<Origin>>) -> Response {
         durations,
         lookups,
         reading,
+        click_log,
     } = &origin.metrics;
     let mut registry = Registry::with_prefix("carom_origin");
     registry.register("requests", "Requests answered", requests.clone());
@@ -152,6 +156,7 @@ pub(crate) async fn page(State(origin): State<Arc<Origin>>) -> Response {
 
     origin.clicks.metrics.add_to(&mut registry);
     origin.pastes.add_metrics(&mut registry);
+    click_log.register(&mut registry);
 
     let mut reading = reading.lock().await;
     reading.take_if(|(at, _)| at.elapsed() > READING_LIFETIME);

@@ -17,6 +17,10 @@ const MIGRATIONS: &[(&str, &str)] = &[
     ("V6__upkeep", include_str!("../migrations/V6__upkeep.sql")),
     ("V7__pages", include_str!("../migrations/V7__pages.sql")),
     ("V8__clicks", include_str!("../migrations/V8__clicks.sql")),
+    (
+        "V9__click_log",
+        include_str!("../migrations/V9__click_log.sql"),
+    ),
     ("V10__pastes", include_str!("../migrations/V10__pastes.sql")),
 ];
 

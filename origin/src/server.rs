@@ -11,6 +11,7 @@ use axum::routing::get;
 use carom_net::Server;
 
 use crate::abuse::RateLimits;
+use crate::click_log;
 use crate::clicks::{self, Clicks};
 use crate::codes::Codes;
 use crate::domains::Domains;
@@ -112,6 +113,7 @@ pub async fn serve(
         () = origin.settings.replicas.watch(&origin.database) => {}
         () = abuse::watch_blocklists(&origin) => {}
         () = clicks::run(&origin) => {}
+        () = click_log::run(&origin) => {}
         () = upkeep::run(&origin) => {}
     }
     Ok(())

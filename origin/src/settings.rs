@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use carom_net::{Certificates, Network, Trust, nats};
 
-use crate::{BaseUrl, Blocklist, CodeSettings, Jwt, Rate, Replicas, TargetRules};
+use crate::{BaseUrl, Blocklist, ClickLogSettings, CodeSettings, Jwt, Rate, Replicas, TargetRules};
 
 pub struct Listeners {
     pub api: TcpListener,
@@ -29,6 +29,7 @@ pub struct Settings {
     pub clicks: Option<(nats::Address, Trust)>,
     /// Where the texts of pastes are kept, if not in the default folder.
     pub pastes: Option<crate::Objects>,
+    pub click_log: ClickLogSettings,
     pub codes: CodeSettings,
     pub jwt: Option<Jwt>,
     pub targets: TargetRules,

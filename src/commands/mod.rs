@@ -2,6 +2,8 @@
 
 mod check;
 mod check_origin;
+#[cfg(feature = "origin")]
+mod clicks;
 mod completions;
 mod convert;
 mod explain;
@@ -53,6 +55,9 @@ pub(crate) enum Command {
     /// Write an origin's links as a link file
     #[cfg(feature = "origin")]
     Export(export::Args),
+    /// Count the clicks in a CDN's logs
+    #[cfg(feature = "origin")]
+    Clicks(clicks::Args),
     /// Send a link file to proxies, as their whole table or as changes
     Push(push::Args),
     /// Report every problem of a link file, and the memory that it needs
@@ -94,6 +99,8 @@ impl Command {
             Self::Import(args) => import::run(args),
             #[cfg(feature = "origin")]
             Self::Export(args) => export::run(args),
+            #[cfg(feature = "origin")]
+            Self::Clicks(args) => clicks::run(args),
             Self::Push(args) => push::run(args),
             Self::Check(args) => check::run(args),
             Self::Convert(args) => convert::run(args),

@@ -4,7 +4,7 @@
 //! | Need | Use |
 //! |---|---|
 //! | A server | [`Proxy`], [`Origin`], [`Loader`], [`Postgres`], or all of them as a [`Stack`] |
-//! | In `tests/services` only | [`S3`] |
+//! | In `tests/services` only | [`S3`], [`duckdb`] |
 //! | A command's result | [`run`], [`run_with_input`] |
 //! | Any other process | [`carom`] and [`Process`] |
 //! | A visitor | [`get`], or a [`Connection`] for keep-alive, pipelining and odd bytes |
@@ -27,6 +27,7 @@ mod client;
 mod command;
 mod connection;
 mod dns;
+mod duckdb;
 mod files;
 mod mock;
 mod nats;
@@ -50,6 +51,7 @@ pub(crate) use client::Client;
 pub(crate) use command::{Output, carom, finish, run, run_with_input};
 pub(crate) use connection::{Connection, get};
 pub(crate) use dns::Dns;
+pub(crate) use duckdb::duckdb;
 pub(crate) use files::{Folder, outside_data, stream};
 pub(crate) use mock::{Mock, Request};
 pub(crate) use nats::Nats;

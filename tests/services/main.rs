@@ -4,4 +4,5 @@
 mod harness;
 
 mod consumer;
+mod parquet;
 mod pastes;

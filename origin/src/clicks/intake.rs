@@ -118,6 +118,7 @@ async fn count(origin: &Origin, client: &mut Object, mut batch: Batch<'_>) -> Re
     let are_bots: Vec<bool> =
         block_in_place(|| (batch.agents.iter().map(|agent| is_bot(agent.as_bytes()))).collect());
     inbox::put(&transaction, &batch.clicks, &are_bots).await?;
+    crate::click_log::record(origin, &transaction, &batch, &are_bots).await?;
     in_time(transaction.commit()).await?;
     origin.clicks.metrics.too_old.inc_by(too_old);
     origin.clicks.metrics.in_the_future.inc_by(in_the_future);

@@ -17,6 +17,7 @@ mod summary;
 mod top;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
@@ -29,6 +30,8 @@ use crate::openapi::Routes;
 use crate::server::Origin;
 use crate::{Database, Error, upkeep};
 
+/// An older click is dropped.
+pub const CLICK_AGE_MAX: Duration = Duration::from_secs(intake::AGE_MAX.unsigned_abs());
 /// Part of the stored format, like [`shard_of`].
 const SHARDS: i32 = 16;
 const INTAKE_CONNECTIONS: usize = 3;

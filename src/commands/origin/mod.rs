@@ -1,5 +1,6 @@
 //! `carom origin`: the shortener.
 
+mod click_log;
 mod policy;
 mod s3;
 
@@ -97,6 +98,8 @@ pub(crate) struct Args {
     abuse: policy::AbuseArgs,
     #[command(flatten)]
     lifetimes: policy::LifetimeArgs,
+    #[command(flatten)]
+    click_log: click_log::ClickLogArgs,
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<()> {
@@ -124,6 +127,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             pastes: (args.pastes.map(|place| args.s3.open(&place, &trust)))
                 .transpose()
                 .context("--pastes")?,
+            click_log: args.click_log.settings(&args.s3, &trust)?,
             codes: args.codes.settings(),
             jwt: args.jwt.load(&trust)?,
             targets: args.abuse.target_rules()?,

@@ -218,7 +218,7 @@ fn parse_ttl(text: &str) -> anyhow::Result<Ttl> {
     Ok(Ttl(Some(ttl)))
 }
 
-fn parse_lifetime(text: &str) -> anyhow::Result<Duration> {
+pub(super) fn parse_lifetime(text: &str) -> anyhow::Result<Duration> {
     let lifetime = humantime::parse_duration(text)?;
     ensure!(lifetime <= LIFETIME_MAX, "it must be under 1,000 years");
     Ok(lifetime)

@@ -1,0 +1,188 @@
+//! `carom clicks import`: counts the redirects that a CDN answered from its cache.
+
+mod batches;
+mod links;
+
+use std::fs::File;
+use std::io::{Read, stdin};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use carom_loader::Endpoint;
+use carom_proxy::ClickBatcher;
+use reqwest::Method;
+use serde::Serialize;
+
+use self::batches::{Batches, Failure};
+use self::links::Links;
+use crate::access::{AccessArgs, DEFAULT_API};
+use crate::api::Api;
+use crate::endpoint::EndpointParser;
+use crate::visitors::VisitorArgs;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Count the redirects that CloudFront answered from its cache. Feeding a log again is harmless
+    Import(ImportArgs),
+}
+
+#[derive(clap::Args)]
+struct ImportArgs {
+    /// CloudFront's standard logs, gzipped or not; - is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// The origin [default: that of --data, or http://127.0.0.1:8081]
+    #[arg(long, env = "CAROM_ORIGIN", value_name = "URL", value_parser = EndpointParser)]
+    origin: Option<Endpoint>,
+    /// The Host that CloudFront sends to the proxies, if it is not the visitor's
+    #[arg(long, value_name = "NAME", value_parser = parse_host)]
+    host: Option<String>,
+    /// Report bad lines and count the rest of their file, instead of none of it
+    #[arg(long)]
+    skip_invalid: bool,
+    /// Say what would be sent, and count nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    access: AccessArgs,
+    #[command(flatten)]
+    visitors: VisitorArgs,
+}
+
+/// What became of a log's requests. The last four add up to the first.
+#[derive(Default, Serialize)]
+struct Tally {
+    requests: u64,
+    clicks: u64,
+    not_cached_redirects: u64,
+    no_link: u64,
+    invalid: u64,
+}
+
+#[derive(Default, Serialize)]
+struct Outcome {
+    dry_run: bool,
+    files: u64,
+    #[serde(flatten)]
+    tally: Tally,
+    refused_files: Vec<Refused>,
+}
+
+#[derive(Serialize)]
+struct Refused {
+    file: String,
+    reason: String,
+}
+
+pub(crate) fn run(args: Args) -> anyhow::Result<()> {
+    let Command::Import(args) = args.command;
+    let access = args.access.open(args.origin.is_some())?;
+    let token = (access.token)
+        .context("there is no token; set CAROM_TOKEN, or give --data beside `carom up`")?;
+    let origin = args.origin.clone().or(access.origin);
+    let origin = origin.map_or_else(|| Endpoint::parse(DEFAULT_API), Ok)?;
+    let (key, countries) = (args.visitors.key(Some(&token)), args.visitors.countries()?);
+    let api = Api::new(origin, token.trim().to_owned(), &args.access.trust()?)?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    // Any other server would answer each lookup with 404, as if there were no such link.
+    runtime.block_on(api.send(api.request(Method::GET, "/v1/feed/head")))?;
+
+    let mut links = Links::new(&api, &runtime);
+    let mut outcome = Outcome {
+        dry_run: args.dry_run,
+        ..Outcome::default()
+    };
+    for path in &args.files {
+        let file = path.display().to_string();
+        let batcher = ClickBatcher::new(key, countries.clone());
+        let read = open(path)
+            .map_err(|error| Failure::File(format!("cannot read {file}: {error}")))
+            .and_then(|input| Batches::read(input, &file, &args, batcher, &mut links));
+        match read {
+            Ok(batches) => {
+                outcome.files += 1;
+                outcome.tally.add(&batches.tally);
+                if !args.dry_run {
+                    (runtime.block_on(batches.send(&api))).with_context(|| stopped_in(&file))?;
+                }
+            }
+            Err(Failure::File(reason)) => outcome.refused_files.push(Refused { file, reason }),
+            Err(Failure::Import(error)) => return Err(error.context(stopped_in(&file))),
+        }
+    }
+    match args.json {
+        true => println!("{}", serde_json::to_string(&outcome)?),
+        false => print(&outcome),
+    }
+    let reasons: Vec<_> = outcome
+        .refused_files
+        .iter()
+        .map(|each| &*each.reason)
+        .collect();
+    ensure!(
+        reasons.is_empty(),
+        "{}\nNothing was counted from {} of the {} files.",
+        reasons.join("\n"),
+        reasons.len(),
+        args.files.len()
+    );
+    Ok(())
+}
+
+impl Tally {
+    fn add(&mut self, other: &Self) {
+        self.requests += other.requests;
+        self.clicks += other.clicks;
+        self.not_cached_redirects += other.not_cached_redirects;
+        self.no_link += other.no_link;
+        self.invalid += other.invalid;
+    }
+}
+
+fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
+    Ok(match path == "-" {
+        true => Box::new(stdin()),
+        false => Box::new(File::open(path)?),
+    })
+}
+
+fn stopped_in(file: &str) -> String {
+    format!("stopped in {file}; run the same command again, which counts nothing twice")
+}
+
+fn print(outcome: &Outcome) {
+    let Tally {
+        requests,
+        clicks,
+        not_cached_redirects,
+        no_link,
+        invalid,
+    } = outcome.tally;
+    let start = if outcome.dry_run {
+        "Nothing was counted. "
+    } else {
+        ""
+    };
+    println!(
+        "{start}{requests} requests: {clicks} clicks, {not_cached_redirects} not redirects from the cache, \
+         {no_link} with no link, {invalid} invalid"
+    );
+}
+
+fn parse_host(text: &str) -> Result<String, &'static str> {
+    let is_host = !text.is_empty() && carom_link::host_of_authority(text.as_bytes()).is_some();
+    is_host
+        .then(|| text.to_owned())
+        .ok_or("give a name such as go.example")
+}

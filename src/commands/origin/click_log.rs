@@ -1,0 +1,63 @@
+//! The flags of the raw click log and of Parquet files.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use bytesize::ByteSize;
+use carom_net::Trust;
+use carom_origin::{ClickLogSettings, Location, ParquetSettings};
+use clap::builder::BoolishValueParser;
+
+use super::policy::parse_lifetime;
+use super::s3::S3Args;
+
+const BACKLOG_MIN: ByteSize = ByteSize::mib(1);
+
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(next_help_heading = "Click log")]
+pub(super) struct ClickLogArgs {
+    /// Whether to keep each click in the table click_log: on or off
+    #[arg(long, env = "CAROM_CLICK_LOG", default_value = "on", value_name = "on|off", action = clap::ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    click_log: bool,
+    /// How long after its end a day of that table is dropped
+    #[arg(long, env = "CAROM_KEEP_CLICK_LOG", default_value = "30d", value_name = "DURATION", value_parser = parse_lifetime)]
+    keep_click_log: Duration,
+    /// Write clicks as Parquet files, to a folder or to s3://bucket/prefix
+    #[arg(long, env = "CAROM_PARQUET", value_name = "PLACE")]
+    parquet: Option<Location>,
+    /// The longest that a click waits for its file
+    #[arg(long, env = "CAROM_PARQUET_EVERY", default_value = "15m", value_name = "DURATION", value_parser = parse_lifetime)]
+    parquet_every: Duration,
+    /// The room in Postgres for clicks that wait. Past it, new clicks are counted but go into no file
+    #[arg(long, env = "CAROM_PARQUET_BACKLOG", default_value = "2GiB", value_name = "SIZE", value_parser = parse_backlog)]
+    parquet_backlog: ByteSize,
+}
+
+impl ClickLogArgs {
+    pub(super) fn settings(self, s3: &S3Args, trust: &Trust) -> anyhow::Result<ClickLogSettings> {
+        let parquet = self.parquet.map(|location| {
+            ensure!(
+                cfg!(feature = "parquet"),
+                "--parquet needs a carom that is built with the cargo feature `parquet`"
+            );
+            Ok(ParquetSettings {
+                objects: s3.open(&location, trust).context("--parquet")?,
+                every: self.parquet_every,
+                backlog_max: self.parquet_backlog.as_u64(),
+            })
+        });
+        Ok(ClickLogSettings {
+            raw: self.click_log,
+            keep_raw: self.keep_click_log,
+            parquet: parquet.transpose()?,
+        })
+    }
+}
+
+fn parse_backlog(text: &str) -> Result<ByteSize, String> {
+    match text.parse()? {
+        size if size < BACKLOG_MIN => Err(format!("it must be {BACKLOG_MIN} or more")),
+        size => Ok(size),
+    }
+}
