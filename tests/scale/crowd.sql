@@ -25,3 +25,8 @@ INSERT INTO bans (kind, subject, reason, blocklist, state, links, actor)
 SELECT 'domain', 'banned' || n || '.example', 'spam', 'crowd', 'held', n % 8, 'crowd' FROM numbers WHERE n % 4 = 0;
 WITH made AS (INSERT INTO accounts (name) SELECT 'crowd' || n FROM numbers WHERE n % 4 = 0 RETURNING id, name)
 INSERT INTO api_keys (account_id, sha256, hint, scopes) SELECT id, sha256(name::bytea), '', '{}' FROM made;
+
+INSERT INTO click_batches (id) SELECT 'crowd-' || n FROM generate_series({first}, {last}) n;
+INSERT INTO click_rollups (shard, span, starts, path, host, if_query, account_id, clicks, bot_clicks, recent)
+SELECT n % 16, 86400, extract(epoch FROM now())::bigint / 86400 * 86400 - 86400 * (n % 3), '/clicked-' || n, '', '', 1, n, 0, ''
+FROM generate_series({first}, {last}) n;

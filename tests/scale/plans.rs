@@ -83,6 +83,7 @@ impl Plan {
                 loops * (count(node, "Actual Rows") + count(node, "Rows Removed by Filter"));
             match node["Index Name"].as_str() {
                 Some(index) => self.indexes.insert(index.to_owned()),
+                None if node["Node Type"] == "Tid Scan" => false,
                 None => self.scanned.insert(table.to_owned()),
             };
         }

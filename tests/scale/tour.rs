@@ -7,6 +7,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::plans::explaining_url;
+use crate::harness::clicks::{batch, click, counted, now, people};
 use crate::harness::{Client, Folder, Origin, Postgres, eventually};
 
 const BROWSER: &str = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0";
@@ -40,6 +41,7 @@ impl<'a> Tour<'a> {
         let key = self.origin.new_key(name, &["read", "write", "import"]);
         let owner = self.origin.api.with_token(&key);
         self.links(&owner, name);
+        self.clicks(&owner, name);
         self.pages(name);
         self.lists(name);
         self.takedowns(name);
@@ -101,6 +103,18 @@ impl<'a> Tour<'a> {
         }
     }
 
+    fn clicks(&self, owner: &Client, name: &str) {
+        let path = format!("/{name}");
+        let late = click(&path, json!({"time": now() - 3 * 86_400_000}));
+        for (round, total) in [("first", 501), ("second", 1002)] {
+            let clicks = people(&path, 500).chain([late.clone()]);
+            let batch = batch(&format!("{name}-{round}"), clicks);
+            self.origin.feed.post("/v1/feed/clicks", batch).expect(204);
+            counted(owner, name, total);
+        }
+        owner.get("/v1/stats/top").expect(200);
+    }
+
     fn pages(&self, name: &str) {
         let (alias, target) = (format!("{name}-guarded"), "https://guarded.example/");
         let link = json!({"custom_alias": alias, "long_url": target, "password": "open-sesame", "max_clicks": 5});
@@ -124,6 +138,7 @@ impl<'a> Tour<'a> {
             "/v1/export",
             "/v1/keys",
             "/v1/domains",
+            "/v1/stats/top",
             "/v1/audit",
             "/v1/audit?account=*",
             &format!("/v1/audit?account={name}"),

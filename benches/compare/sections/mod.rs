@@ -21,7 +21,7 @@ use crate::report::Report;
 pub(crate) type Measure = fn(&Bench, &mut Report);
 
 /// By the names in the page's markers.
-pub(crate) const ALL: [(&str, Measure); 13] = [
+pub(crate) const ALL: [(&str, Measure); 14] = [
     ("cost", cost::run),
     ("tls", tls::run),
     ("restart", restart::run),
