@@ -72,10 +72,9 @@ pub(crate) async fn record(
 
 /// Never returns.
 pub(crate) async fn run(origin: &Origin) {
-    let settings = &origin.settings.click_log;
     let files = async {
         #[cfg(feature = "parquet")]
-        if let Some(parquet) = &settings.parquet {
+        if let Some(parquet) = &origin.settings.click_log.parquet {
             tokio::join!(
                 repeat("measure the Parquet backlog", || spool::measure(origin)),
                 repeat("write Parquet files", || export::write_due(origin, parquet)),
