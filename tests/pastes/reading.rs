@@ -20,10 +20,7 @@ fn a_cdn_can_keep_a_paste_briefly_and_ask_whether_it_still_holds() {
         let again = cdn.get(path).expect(304);
         assert_eq!([&first, &again].map(shared_seconds), [60, 60]);
         let head = site.reader.send("HEAD", path, "").expect(200);
-        assert_eq!(
-            head.header("content-length"),
-            first.header("content-length")
-        );
+        assert_eq!(head.header("etag"), first.header("etag"));
         cdn
     });
     let patch = json!({"title": "New", "ttl_seconds": 50});
@@ -37,18 +34,15 @@ fn a_cdn_can_keep_a_paste_briefly_and_ask_whether_it_still_holds() {
 #[test]
 fn the_cache_takes_the_largest_pastes_and_stays_within_its_bound() {
     let site = Site::start();
-    for _ in 0..8 {
+    for fetches in 1..=8 {
         let link = site
             .plain()
             .send("POST", "/v1/pastes", "a".repeat(10 * MIB));
         let raw = Paste::of(&link.expect(201).json()).raw;
-        let fetches_after_a_read = || {
+        for _ in 0..2 {
             site.reader.send("HEAD", &raw, "").expect(200);
-            metric(&site, "paste_fetches_total")
-        };
-        // A full cache makes room only for a text that is read again.
-        let [_, second, third] = [(); 3].map(|()| fetches_after_a_read());
-        assert_eq!(second, third);
+        }
+        assert_eq!(metric(&site, "paste_fetches_total"), fetches);
     }
     assert!((10 * MIB..=64 * MIB).contains(&metric(&site, "paste_cache_bytes")));
 }
@@ -88,6 +82,25 @@ fn ten_million_empty_lines_come_in_small_parts() {
     for query in ["part=0", "part=2099", "line=10485761", "line=-1"] {
         assert_says(site.reader.get(&format!("{page}?{query}")), 404, "no such");
     }
+}
+
+#[test]
+fn the_parts_together_show_every_character() {
+    let site = Site::start();
+    let text = "€a\r\n".repeat(6000) + "b\n" + &"🦀c".repeat(60_000);
+    let page = site.paste(json!({"text": text})).page;
+    let mut shown = String::new();
+    for part in 1..=4 {
+        let html = site.reader.get(&format!("{page}?part={part}")).text();
+        assert!(html.contains(&format!("Part {part} of 4")));
+        for line in html.lines().filter(|line| line.starts_with("<span id")) {
+            shown += line.split_once("</a>").unwrap().1;
+        }
+    }
+    let shown = shown
+        .replace("a</span>", "a\r\n")
+        .replace("b</span>", "b\n");
+    assert!(shown.replace("</span>", "") == text);
 }
 
 #[test]

@@ -19,7 +19,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use tokio::sync::OnceCell;
 
-pub(crate) use self::parts::Part;
+pub(crate) use self::parts::{Part, starts_a_character};
 pub(crate) use self::reading::Text;
 pub(crate) use self::removal::remove_due;
 pub(crate) use self::room::Room;
@@ -35,15 +35,12 @@ pub(crate) const LARGE_UPLOADS_BYTES: usize = 192 << 20;
 const SMALL_UPLOADS_BYTES: usize = 32 << 20;
 /// Uploads that need less do not queue behind larger ones.
 const SMALL_UPLOAD_BYTES_MAX: usize = 512 << 10;
-const RENDERED_BYTES: usize = 32 << 20;
 
 pub(crate) struct Pastes {
     objects: OnceCell<Objects>,
     small_uploads: Room,
     large_uploads: Room,
     texts: reading::Texts,
-    /// For pages that are on their way to readers.
-    pub(crate) rendered: Room,
     removed: Counter,
 }
 
@@ -54,7 +51,6 @@ impl Pastes {
             small_uploads: Room::new(SMALL_UPLOADS_BYTES),
             large_uploads: Room::new(LARGE_UPLOADS_BYTES),
             texts: reading::Texts::new(),
-            rendered: Room::new(RENDERED_BYTES),
             removed: Counter::default(),
         }
     }

@@ -31,6 +31,10 @@ impl Part {
     }
 }
 
+pub(crate) fn starts_a_character(byte: u8) -> bool {
+    !matches!(byte, 0x80..0xC0)
+}
+
 /// Its bytes and its lines.
 fn first_part(text: &[u8]) -> (usize, usize) {
     let (mut length, mut lines) = (0, 0);
@@ -45,8 +49,7 @@ fn first_part(text: &[u8]) -> (usize, usize) {
     if lines > 0 {
         return (length, lines);
     }
-    let starts_a_character = |byte: &u8| !matches!(byte, 0x80..0xC0);
-    let end = window.iter().rposition(starts_a_character);
+    let end = window.iter().rposition(|&byte| starts_a_character(byte));
     (end.expect("the text is UTF-8"), 1)
 }
 

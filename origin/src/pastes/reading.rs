@@ -19,6 +19,9 @@ use crate::secret::sha256;
 use crate::server::Origin;
 
 const CACHE_BYTES: usize = 64 << 20;
+/// The share of texts that were read only once. One that is larger would push itself out at once.
+const NEWCOMERS_BYTES: usize = 16 << 20;
+const _: () = assert!(PASTE_BYTES_MAX < NEWCOMERS_BYTES);
 /// For the cache, and for texts that it has let go while readers still take them.
 const ROOM_BYTES: usize = 192 << 20;
 const _: () = assert!(CACHE_BYTES + PASTE_BYTES_MAX <= ROOM_BYTES);
@@ -53,6 +56,7 @@ impl Texts {
         // A text must fit its shard.
         let options = OptionsBuilder::new()
             .shards(1)
+            .hot_allocation(1.0 - NEWCOMERS_BYTES as f64 / CACHE_BYTES as f64)
             .weight_capacity(CACHE_BYTES as u64)
             .estimated_items_capacity(CACHE_BYTES / USUAL_TEXT_BYTES)
             .build()

@@ -1,18 +1,19 @@
-//! One part of a paste as HTML, with a number that links to each line.
+//! The page that shows one part of a paste.
 
-use std::fmt::Write;
+use std::convert::Infallible;
+use std::iter::once;
 use std::sync::LazyLock;
 
+use axum::body::Body;
+use futures_util::stream;
 use html_escape::encode_text;
 
+use super::lines::Lines;
 use crate::pages::page::policy;
-use crate::pastes::Text;
+use crate::pastes::{Text, fingerprint};
 
 const STYLE: &str = concat!(include_str!("../colors.css"), include_str!("listing.css"));
 pub(super) static POLICY: LazyLock<String> = LazyLock::new(|| policy(STYLE));
-/// All but the lines, with the longest title.
-const FRAME_BYTES_MAX: usize = 24 << 10;
-const LINE_MARKUP_BYTES_MAX: usize = 80;
 
 pub(super) struct Listing<'a> {
     pub(super) title: &'a str,
@@ -24,19 +25,15 @@ pub(super) struct Listing<'a> {
 }
 
 impl Listing<'_> {
-    pub(super) fn bytes_max(&self) -> usize {
-        let part = &self.text.parts[self.index];
-        let lines = part.last_line - part.first_line + 1;
-        FRAME_BYTES_MAX + lines * LINE_MARKUP_BYTES_MAX + part.bytes.len() * "&amp;".len()
-    }
-
-    pub(super) fn render(&self) -> String {
+    /// A tag that changes with the page, and the page. Its lines are made as the reader takes them.
+    pub(super) fn render(&self) -> (String, Body) {
         let lines = self.text.parts.last().map_or(0, |part| part.last_line);
         let note = match self.is_click_limited {
             true => ". Opening it again, or raw, uses another click",
             false => "",
         };
-        format!(
+        let navigation = self.navigation();
+        let head = format!(
             include_str!("listing.html"),
             title = encode_text(self.title),
             style = STYLE,
@@ -44,25 +41,17 @@ impl Listing<'_> {
             size = counted(self.text.bytes.len(), "byte"),
             note = note,
             token = self.token,
-            navigation = self.navigation(),
-            lines = self.lines(),
+            navigation = navigation,
+        );
+        // The head names the paste and the part.
+        let tag = fingerprint(format!("{}{head}", env!("CARGO_PKG_VERSION")));
+        let pieces = once(head)
+            .chain(Lines::new(self.text, self.index))
+            .chain(once(format!("</pre></main>\n{navigation}</html>\n")));
+        (
+            tag,
+            Body::from_stream(stream::iter(pieces.map(Ok::<_, Infallible>))),
         )
-    }
-
-    /// A number is an attribute, so that copying and searching leave it out.
-    fn lines(&self) -> String {
-        let part = &self.text.parts[self.index];
-        let shown = String::from_utf8_lossy(&self.text.bytes[part.bytes.clone()]);
-        let mut html = String::new();
-        for (n, line) in (part.first_line..).zip(shown.lines()) {
-            let line: String = line.chars().map(visible).collect();
-            let line = encode_text(&line);
-            _ = writeln!(
-                html,
-                r##"<span id="L{n}"><a href="#L{n}" data-n="{n}"></a>{line}</span>"##
-            );
-        }
-        html
     }
 
     fn navigation(&self) -> String {
@@ -83,17 +72,6 @@ impl Listing<'_> {
             next = link("Next", number + 1),
             last = link("Last", count),
         )
-    }
-}
-
-/// A browser would drop a NUL, and start a new line at a CR.
-fn visible(character: char) -> char {
-    const CONTROL_PICTURES: u32 = 0x2400;
-    match character {
-        '\0'..' ' if character != '\t' => {
-            char::from_u32(CONTROL_PICTURES + u32::from(character)).unwrap_or(character)
-        }
-        _ => character,
     }
 }
 

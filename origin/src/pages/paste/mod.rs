@@ -1,10 +1,11 @@
 //! A paste's page and its raw text. The link is checked at every request, before any cache of ours.
 
+mod lines;
 mod listing;
 
 use std::sync::Arc;
 
-use axum::body::Bytes;
+use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -47,14 +48,13 @@ pub(super) async fn page(
         text: &text,
         is_click_limited,
     };
-    let reserved = origin.pastes.rendered.reserve(listing.bytes_max()).await?;
-    let html = reserved.hold(listing.render().into_boxed_str().into_boxed_bytes());
+    let (tag, html) = listing.render();
     gate::use_click(&origin, &visit, &row).await?;
     let headers = [
         (header::CONTENT_TYPE, "text/html; charset=utf-8"),
         (header::CONTENT_SECURITY_POLICY, listing::POLICY.as_str()),
     ];
-    Ok((headers, cacheable(&visit, &row, &fingerprint(&html), html)).into_response())
+    Ok((headers, cacheable(&visit, &row, &tag, html)).into_response())
 }
 
 pub(super) async fn raw(
@@ -89,7 +89,11 @@ async fn plain(origin: &Origin, visit: &Visit, row: &Row, text: &Text) -> Result
         (header::CONTENT_SECURITY_POLICY, RAW_POLICY),
     ];
     let tag = fingerprint(&visit.token);
-    Ok((headers, cacheable(visit, row, &tag, text.bytes.clone())).into_response())
+    Ok((
+        headers,
+        cacheable(visit, row, &tag, text.bytes.clone().into()),
+    )
+        .into_response())
 }
 
 /// `?part=` counts from 1. `?line=` picks the part in which that line starts.
@@ -110,7 +114,7 @@ fn wanted_part(visit: &Visit, text: &Text) -> Result<usize, Problem> {
 }
 
 /// A browser asks again every time. A CDN may keep what anyone may see, but not past its expiry.
-fn cacheable(visit: &Visit, row: &Row, tag: &str, body: Bytes) -> Response {
+fn cacheable(visit: &Visit, row: &Row, tag: &str, body: Body) -> Response {
     if Guard::of(row).keeps_anyone_out() {
         return ([(header::CACHE_CONTROL, "private, no-store")], body).into_response();
     }
