@@ -42,7 +42,8 @@ fn the_short_link_leads_to_the_page_and_its_clicks_are_counted() {
 fn a_paste_that_has_ended_is_gone_at_once_though_it_is_cached() {
     let site = Site::start();
     let api = &site.origin.api;
-    let ends: [(&str, u16, &dyn Fn(&str) -> Response); 5] = [
+    type End<'a> = &'a dyn Fn(&str) -> Response;
+    let ends: [(&str, u16, End<'_>); 5] = [
         ("disabled", 410, &|route| {
             api.patch(route, json!({"disabled": true}))
         }),
