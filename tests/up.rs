@@ -1,5 +1,6 @@
 //! `carom up`: the whole product on one machine.
 
+mod clicks;
 mod refusals;
 mod running;
 mod setup;

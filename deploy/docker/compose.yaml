@@ -23,6 +23,7 @@ services:
     environment:
       <<: *token
       CAROM_ORIGIN: http://origin:8081
+      CAROM_CLICKS: http://origin:8081
       CAROM_STATE: /var/lib/carom
       # The other services share these CPUs.
       CAROM_PIN: "false"
@@ -30,7 +31,7 @@ services:
     volumes: ["proxy-state:/var/lib/carom"]
     # --max-memory takes its default from this.
     mem_limit: 1g
-    # Longer than --drain and the 10 s that requests under way get after it.
+    # Longer than --drain, the 10 s that requests under way get after it, and --clicks-flush-timeout.
     stop_grace_period: 30s
     ulimits:
       nofile: 262144

@@ -34,8 +34,8 @@ spec:
         fsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
-      # Longer than CAROM_DRAIN and the 10 s that requests under way get after it.
-      terminationGracePeriodSeconds: 30
+      # Longer than CAROM_DRAIN, the 10 s that requests under way get after it, and 10 s for the last clicks.
+      terminationGracePeriodSeconds: 40
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -59,6 +59,7 @@ spec:
                 secretKeyRef: {name: carom, key: token}
             - {name: CAROM_LOG_FORMAT, value: json}
             - {name: CAROM_ORIGIN, value: "http://carom-origin:8081"}
+            - {name: CAROM_CLICKS, value: "http://carom-origin:8081"}
             - {name: CAROM_STATE, value: /var/lib/carom/state}
             - {name: CAROM_DRAIN, value: 10s}
             # Pin only where the kubelet's CPU manager gives the pod cores of its own.

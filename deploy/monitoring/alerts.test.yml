@@ -18,6 +18,9 @@ tests:
       - {series: 'carom_proxy_connections_max{instance="good"}', values: 100x20}
       - {series: 'carom_proxy_accept_failures_total{instance="good"}', values: 7x20}
       - {series: 'carom_proxy_access_log_dropped_total{instance="good"}', values: 7x20}
+      - {series: 'carom_proxy_click_backlog_bytes{instance="good"}', values: 49x20}
+      - {series: 'carom_proxy_click_backlog_max_bytes{instance="good"}', values: 100x20}
+      - {series: 'carom_proxy_clicks_dropped_total{instance="good"}', values: 7x20}
       - {series: 'carom_proxy_certificate_expiry_timestamp_seconds{instance="good"}', values: 1296000x20}
       - {series: 'carom_loader_proxy_up{instance="good"}', values: 1x20}
       - {series: 'carom_origin_database_up{instance="good"}', values: 1x20}
@@ -39,6 +42,9 @@ tests:
       - {series: 'carom_proxy_connections_max{instance="bad"}', values: 100x20}
       - {series: 'carom_proxy_accept_failures_total{instance="bad"}', values: 0+1x20}
       - {series: 'carom_proxy_access_log_dropped_total{instance="bad"}', values: 0+1x20}
+      - {series: 'carom_proxy_click_backlog_bytes{instance="bad"}', values: 51x20}
+      - {series: 'carom_proxy_click_backlog_max_bytes{instance="bad"}', values: 100x20}
+      - {series: 'carom_proxy_clicks_dropped_total{instance="bad"}', values: 0x15 1x5}
       - {series: 'carom_proxy_certificate_expiry_timestamp_seconds{instance="bad"}', values: 1123200x20}
       - {series: 'carom_origin_certificate_expiry_timestamp_seconds{instance="bad-origin"}', values: 1123200x20}
       - {series: 'carom_loader_proxy_up{instance="bad"}', values: 0x20}
@@ -62,4 +68,6 @@ tests:
           - {labels: '{alertname="CaromConnectionsNearCap"}', value: 1}
           - {labels: '{alertname="CaromAcceptFails"}', value: 1}
           - {labels: '{alertname="CaromAccessLogDrops"}', value: 1}
+          - {labels: '{alertname="CaromClicksWait"}', value: 1}
+          - {labels: '{alertname="CaromClicksDropped"}', value: 1}
           - {labels: '{alertname="CaromCertificateExpires"}', value: 2}

@@ -90,6 +90,19 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} drops lines of its access log."
 
+      - alert: CaromClicksWait
+        expr: carom_proxy_click_backlog_bytes / carom_proxy_click_backlog_max_bytes > 0.5
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot deliver its clicks, and its backlog is {{ $value | humanizePercentage }} full."
+
+      - alert: CaromClicksDropped
+        expr: increase(carom_proxy_clicks_dropped_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has dropped clicks: {{ $labels.reason }}."
+
       - alert: CaromCertificateExpires
         expr: |
           (carom_proxy_certificate_expiry_timestamp_seconds or carom_origin_certificate_expiry_timestamp_seconds)

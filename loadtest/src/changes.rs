@@ -300,6 +300,7 @@ impl Caller<Batch> for State<'_> {
 impl Caller<Probe> for State<'_> {
     fn write_request(&mut self, _: &Probe, out: &mut Vec<u8>) {
         write_click(
+            self.server,
             self.server.authority().as_bytes(),
             self.path(RING).as_bytes(),
             false,

@@ -57,7 +57,7 @@ impl<'a> Checker<'a> {
 
     pub(crate) fn write_request(&mut self, key: Key<'_>, close: bool, out: &mut Vec<u8>) {
         self.spell(key);
-        crate::client::write_click(&self.authority, &self.target, close, out);
+        crate::client::write_click(self.server, &self.authority, &self.target, close, out);
     }
 
     /// `sent` and `answered` bound the time at which the server decided.

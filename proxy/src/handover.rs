@@ -6,7 +6,7 @@
 //! old → new   for each listening socket, a byte for its purpose with the descriptor attached
 //! old → new   TABLE and an image of the table, or NO_TABLE
 //! new → old   SERVING, once its workers accept
-//! old → new   the end of the stream, which only the old process's exit can send
+//! old → new   the end of the stream, once the old process can answer nobody
 //! ```
 //!
 //! The old one takes no write from the first step on, and the new one none until the last. So while
@@ -35,8 +35,18 @@ const SILENCE_MAX: Duration = Duration::from_secs(60);
 /// The successor's line to the process that it replaces.
 pub(crate) struct Predecessor(UnixStream);
 
-/// Starts `program` and returns its process id once it serves. If it does not, it is gone.
-pub(crate) fn hand_over(mut program: Command, sockets: &Sockets, root: &Root) -> io::Result<u32> {
+/// The old process's line to the one that replaces it. Dropping it lets that one take writes.
+pub(crate) struct Successor {
+    pub(crate) id: u32,
+    _line: UnixStream,
+}
+
+/// Starts `program` and returns once it serves. If it does not, it is gone.
+pub(crate) fn hand_over(
+    mut program: Command,
+    sockets: &Sockets,
+    root: &Root,
+) -> io::Result<Successor> {
     let (mut line, far_end) = UnixStream::pair()?;
     line.set_read_timeout(Some(SILENCE_MAX))?;
     line.set_write_timeout(Some(SILENCE_MAX))?;
@@ -47,8 +57,10 @@ pub(crate) fn hand_over(mut program: Command, sockets: &Sockets, root: &Root) ->
     // It holds the far end, whose closing is how a successor's death shows.
     drop(program);
     send(&mut line, sockets, root).map_err(|error| give_up(&mut successor, &error))?;
-    std::mem::forget(line);
-    Ok(successor.id())
+    Ok(Successor {
+        id: successor.id(),
+        _line: line,
+    })
 }
 
 fn send(line: &mut UnixStream, sockets: &Sockets, root: &Root) -> io::Result<()> {
@@ -118,7 +130,7 @@ impl Predecessor {
         Ok(Some((Self(line), sockets, root)))
     }
 
-    /// Tells it to stop, and returns when it has exited and so can answer nobody.
+    /// Tells it to stop, and returns when it can answer nobody.
     pub(crate) fn outlive(mut self) {
         // Either failure means that it is gone already.
         self.0.write_all(&[SERVING]).ok();

@@ -1,6 +1,7 @@
 //! Starts a proxy's threads and tasks, and joins them up.
 
 use std::io;
+use std::mem::ManuallyDrop;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::Command;
@@ -20,6 +21,7 @@ use crate::beginning::Beginning;
 use crate::clicks::Clicks;
 use crate::counters::Counters;
 use crate::front::Reception;
+use crate::handover::Successor;
 use crate::memory::Budget;
 use crate::published::Published;
 use crate::sockets::{Purpose, Sockets};
@@ -40,6 +42,8 @@ pub struct Proxy {
     address: SocketAddr,
     /// Kept for a successor.
     sockets: Arc<Mutex<Sockets>>,
+    /// Never dropped by accident: the successor takes writes from then on.
+    successor: Mutex<Option<ManuallyDrop<Successor>>>,
     budget: Budget,
     published: Arc<Published>,
     writer: Writer,
@@ -163,6 +167,7 @@ impl Proxy {
         Ok(Self {
             address: sockets.address(Purpose::Redirects).unwrap_or(config.listen),
             sockets: Arc::new(Mutex::new(sockets)),
+            successor: Mutex::default(),
             budget,
             published,
             writer,
@@ -222,7 +227,10 @@ impl Proxy {
                 .await
                 .map_err(io::Error::other)?;
         }
-        handed
+        let successor = handed?;
+        let id = successor.id;
+        *self.successor.lock().await = Some(ManuallyDrop::new(successor));
+        Ok(id)
     }
 
     /// Stops accepting, and waits a while for the requests under way, and then for their clicks.
@@ -241,6 +249,11 @@ impl Proxy {
         };
         if timeout(STOP_PATIENCE, finished).await.is_err() {
             tracing::warn!("stopping with connections still open");
+        } else if let Some(successor) = self.successor.lock().await.take()
+            && self.writer.run(Keeper::let_go).await.is_ok()
+        {
+            // Nobody can be answered here any more, and no takedown should wait for clicks.
+            drop(ManuallyDrop::into_inner(successor));
         }
         if let Some(clicks) = &self.clicks {
             clicks.flush(|| self.ring_workers()).await;

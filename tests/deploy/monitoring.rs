@@ -41,7 +41,14 @@ fn a_real_fleet_feeds_every_alert_and_every_panel() {
     // Only an origin that serves TLS reports a certificate.
     let tls_origin = Process::spawn(Origin::command(&postgres, &tls));
     let (url, listen_tls) = (origin.url(), free_address().to_string());
-    let args = ["--origin", &url, "--listen-tls", &listen_tls];
+    let args = [
+        "--origin",
+        &url,
+        "--clicks",
+        &url,
+        "--listen-tls",
+        &listen_tls,
+    ];
     // On a busy machine, lookups that time out would raise an alert.
     let mut proxy = Proxy::start(&[&args[..], &tls, &["--origin-timeout", "10m"]].concat());
     let (admin, metrics) = (proxy.admin_url(), free_address().to_string());

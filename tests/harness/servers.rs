@@ -99,6 +99,11 @@ impl Proxy {
     }
 
     #[track_caller]
+    pub(crate) fn metric(&self, name: &str) -> u64 {
+        proxy_metric(&self.admin, name)
+    }
+
+    #[track_caller]
     pub(crate) fn explain(&self, url: &str) -> Value {
         let url: String = url::form_urlencoded::byte_serialize(url.as_bytes()).collect();
         self.admin
@@ -121,6 +126,14 @@ impl Proxy {
         self.admin
             .with_header("content-type", carom_link::wire::CONTENT_TYPE)
     }
+}
+
+/// The count `carom_proxy_NAME`, labels included.
+#[track_caller]
+pub(crate) fn proxy_metric(admin: &Client, name: &str) -> u64 {
+    let (page, start) = (admin.get("/metrics").text(), format!("carom_proxy_{name} "));
+    let count = page.lines().find_map(|line| line.strip_prefix(&start));
+    count.expect(name).parse().unwrap()
 }
 
 pub(crate) struct Origin {

@@ -3,6 +3,7 @@
 mod acknowledged;
 mod bad_push;
 mod committed;
+mod counted_once;
 mod feed;
 mod late_answer;
 mod outage;

@@ -3,6 +3,7 @@
 mod admin;
 mod answers;
 mod balancers;
+mod clicks;
 mod http;
 mod lifecycle;
 mod limits;

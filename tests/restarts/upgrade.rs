@@ -10,7 +10,9 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 
 use super::{numbered, snapshot, takedown};
-use crate::harness::{Connection, Folder, Proxy, Signal, eventually, eventually_some};
+use crate::harness::{
+    Connection, Folder, Mock, Proxy, Response, Signal, eventually, eventually_some,
+};
 
 /// A process that took over from one that the test started. It is killed when dropped.
 struct Successor(Pid);
@@ -198,4 +200,29 @@ fn an_upgrade_with_no_memory_for_a_second_table_is_refused() {
     proxy.signal(Signal::SIGUSR2);
     proxy.wait_for_log("the new process's copy of the table is over the limit");
     proxy.post_changes(takedown(0)).expect(200);
+}
+
+#[test]
+fn the_old_process_delivers_its_clicks_and_no_takedown_waits_for_that() {
+    let (folder, origin) = (Folder::new(), Mock::start(|_| Response::new(503)));
+    let (state, url) = (folder.path("state"), origin.url());
+    let mut proxy = Proxy::start(&[
+        "--state",
+        &state,
+        "--clicks",
+        &url,
+        "--clicks-flush-timeout",
+        "1h",
+    ]);
+    proxy.put_snapshot(snapshot(&numbered(1))).expect(200);
+    proxy.get("/0").expect(302);
+    proxy.signal(Signal::SIGUSR2);
+    let _successor = Successor::of(&proxy, 1);
+    proxy.wait_for_log("writes are taken again");
+    proxy.post_changes(takedown(0)).expect(200);
+    proxy.get("/0").expect(410);
+    assert!(proxy.is_running());
+    origin.script(|_| Response::new(204));
+    assert!(proxy.wait().success());
+    assert!(!origin.requests().is_empty());
 }

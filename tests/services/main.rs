@@ -6,3 +6,4 @@ mod harness;
 mod consumer;
 mod parquet;
 mod pastes;
+mod shipping;

@@ -40,7 +40,7 @@ pub(crate) use connection::{Connection, get};
 pub(crate) use files::{Folder, stream};
 pub(crate) use process::Process;
 pub(crate) use response::Response;
-pub(crate) use servers::{Loader, Origin, Proxy, TOKEN, create_key};
+pub(crate) use servers::{Loader, Origin, Proxy, TOKEN, create_key, proxy_metric};
 pub(crate) use wait::{PATIENCE, eventually, eventually_some};
 
 use cluster::{Cluster, LAST_SIGNAL};

@@ -1,6 +1,7 @@
 //! The sections of the page. Each starts its own servers, so any can run alone.
 
 mod capped;
+mod clicks;
 mod cost;
 mod hot;
 mod import;
@@ -21,9 +22,10 @@ use crate::report::Report;
 pub(crate) type Measure = fn(&Bench, &mut Report);
 
 /// By the names in the page's markers.
-pub(crate) const ALL: [(&str, Measure); 14] = [
+pub(crate) const ALL: [(&str, Measure); 15] = [
     ("cost", cost::run),
     ("tls", tls::run),
+    ("clicks", clicks::run),
     ("restart", restart::run),
     ("latency", latency::run),
     ("updates", updates::run),

@@ -26,7 +26,13 @@ const BROWSER_FIELDS: &str = concat!(
     "Sec-Fetch-Site: cross-site\r\n",
 );
 
-pub(crate) fn write_click(authority: &[u8], target: &[u8], close: bool, out: &mut Vec<u8>) {
+pub(crate) fn write_click(
+    server: &Server,
+    authority: &[u8],
+    target: &[u8],
+    close: bool,
+    out: &mut Vec<u8>,
+) {
     let end: &[u8] = if close {
         b"Connection: close\r\n\r\n"
     } else {
@@ -38,6 +44,7 @@ pub(crate) fn write_click(authority: &[u8], target: &[u8], close: bool, out: &mu
         b" HTTP/1.1\r\nHost: ",
         authority,
         BROWSER_FIELDS.as_bytes(),
+        server.fields.as_bytes(),
         end,
     ] {
         out.extend_from_slice(part);

@@ -15,10 +15,17 @@ use crate::Error;
 pub struct Server {
     url: Url,
     pub(super) address: SocketAddr,
+    /// Whole lines, for every click.
+    pub(super) fields: String,
     tls: Option<(Arc<ClientConfig>, ServerName<'static>)>,
 }
 
 impl Server {
+    /// Adds a header to every click. `line` must be a valid `NAME: VALUE`.
+    pub fn add_header(&mut self, line: &str) {
+        self.fields += &format!("{line}\r\n");
+    }
+
     /// Finds the first address of `url` that takes a connection, and tries a handshake with it.
     pub fn reach(url: &str, config: ClientConfig, timeout: Duration) -> Result<Self, Error> {
         let url = parse(url)?;
@@ -39,6 +46,7 @@ impl Server {
         let server = Self {
             url: url.clone(),
             address,
+            fields: String::new(),
             tls,
         };
         if let Some(mut session) = server.session()? {

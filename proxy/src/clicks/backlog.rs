@@ -1,9 +1,9 @@
 //! The batches that the receiver has not yet taken, and what became of the others.
 
 use std::fmt::Display;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
@@ -13,6 +13,8 @@ use super::batcher::ClickBatch;
 pub(super) const IN_FLIGHT_MAX: usize = 8;
 /// What a batch takes besides its text.
 const BATCH_OVERHEAD: u64 = 256;
+/// The cause may change during an outage.
+const COMPLAINT_INTERVAL: Duration = Duration::from_secs(30);
 const PAUSE_FIRST: Duration = Duration::from_millis(50);
 const PAUSE_MAX: Duration = Duration::from_secs(2);
 
@@ -27,8 +29,9 @@ pub(crate) struct Backlog {
     closed: AtomicBool,
     /// Each keeps a lasting trouble to one line of the log.
     is_dropping: AtomicBool,
-    is_failing: AtomicBool,
     is_refusing: AtomicBool,
+    /// When the log last said why tries fail, while they do.
+    complained: Mutex<Option<Instant>>,
 }
 
 #[derive(Default)]
@@ -53,7 +56,7 @@ impl Backlog {
             batches: AtomicU64::new(0),
             closed: AtomicBool::new(false),
             is_dropping: AtomicBool::new(false),
-            is_failing: AtomicBool::new(false),
+            complained: Mutex::default(),
             is_refusing: AtomicBool::new(false),
         };
         (Arc::new(backlog), batches)
@@ -81,7 +84,13 @@ impl Backlog {
 
     pub(super) fn delivered(&self, batch: &ClickBatch) {
         self.is_refusing.store(false, SeqCst);
-        if self.is_failing.swap(false, SeqCst) {
+        if self
+            .complained
+            .lock()
+            .expect("no holder panics")
+            .take()
+            .is_some()
+        {
             tracing::info!("clicks are being delivered again");
         }
         self.release(batch, &self.tally.delivered);
@@ -97,7 +106,9 @@ impl Backlog {
     /// Counts a batch's failed try, and gives the pause before its next. The jitter keeps a fleet out of step.
     pub(super) fn failed(&self, earlier_tries: u32, cause: impl Display) -> Duration {
         self.tally.failures.fetch_add(1, SeqCst);
-        if !self.is_failing.swap(true, SeqCst) {
+        let mut complained = self.complained.lock().expect("no holder panics");
+        if complained.is_none_or(|at| at.elapsed() >= COMPLAINT_INTERVAL) {
+            *complained = Some(Instant::now());
             tracing::warn!("clicks cannot be delivered, and wait: {cause}");
         }
         let pause = PAUSE_FIRST.saturating_mul(2u32.saturating_pow(earlier_tries));

@@ -132,3 +132,35 @@ impl Recorder {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::http::{self, Parsed};
+
+    #[test]
+    fn with_every_buffer_full_clicks_are_counted_as_dropped_until_one_comes_back() {
+        let (lane, counters) = (Arc::new(Lane::new(0)), Arc::<Counters>::default());
+        let mut recorder =
+            Recorder::new(lane.clone(), Balancers::default(), None, counters.clone());
+        let mut room = http::field_room();
+        let Parsed::Head(head) = http::parse(b"GET / HTTP/1.0\r\n\r\n", &mut room) else {
+            panic!("the request is whole");
+        };
+        let link: carom_link::Link = serde_json::from_str(r#"{"path":"/","target":"/a"}"#).unwrap();
+        let mut click =
+            || _ = recorder.record(link.view().key(), &head, &Peer::default(), Moment::now());
+        (0..10_000).for_each(|_| click());
+        let (mut kept, dropped) = (0, counters.unbuffered_clicks.get());
+        while let Some(mut buffer) = lane.filled.pop() {
+            assert_eq!(buffer.capacity(), BUFFER_BYTES);
+            let mut records = &buffer[..];
+            kept += std::iter::from_fn(|| record::read(&mut records)).count() as u64;
+            buffer.clear();
+            lane.emptied.push(buffer).unwrap();
+        }
+        assert!(dropped > 0 && kept + dropped == 10_000);
+        click();
+        assert_eq!(counters.unbuffered_clicks.get(), dropped);
+    }
+}

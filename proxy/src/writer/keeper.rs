@@ -160,6 +160,12 @@ impl Keeper {
         Ok(root)
     }
 
+    /// Unlocks `--state`, for a successor.
+    pub(crate) fn let_go(&mut self) -> Result<(), Refusal> {
+        self.state = None;
+        Ok(())
+    }
+
     pub(crate) fn thaw(&mut self) -> Result<(), Refusal> {
         self.frozen = false;
         Ok(())

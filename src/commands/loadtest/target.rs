@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use carom_loadtest::{DURATION_MAX, Links, Server};
 use carom_net::{Check, Trust};
 use clap::builder::RangedU64ValueParser;
+use reqwest::header::{HeaderName, HeaderValue};
 
 use crate::link_file::LinkFileArgs;
 
@@ -27,6 +28,9 @@ pub(crate) struct TargetArgs {
     /// Accept any certificate
     #[arg(long, conflicts_with = "ca")]
     insecure: bool,
+    /// A header for every request, besides those of a browser (repeats)
+    #[arg(long, value_name = "NAME: VALUE", value_parser = parse_header)]
+    header: Vec<String>,
     /// Print the result as one JSON object
     #[arg(long)]
     pub(crate) json: bool,
@@ -37,7 +41,8 @@ pub(crate) struct TargetArgs {
 impl TargetArgs {
     /// The server is tried first, since that takes no time and the file may.
     pub(crate) fn open(&self) -> anyhow::Result<(Server, Links)> {
-        let server = self.reach(&self.url)?;
+        let mut server = self.reach(&self.url)?;
+        self.header.iter().for_each(|line| server.add_header(line));
         let mut links = Links::default();
         self.link_file
             .read(&self.links, |link| links.insert(link.view()))?;
@@ -66,6 +71,13 @@ impl TargetArgs {
 
 pub(crate) fn up_to(most: usize) -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=most as u64)
+}
+
+fn parse_header(line: &str) -> anyhow::Result<String> {
+    let (name, value) = line.split_once(':').context("expected NAME: VALUE")?;
+    HeaderName::try_from(name)?;
+    HeaderValue::try_from(value)?;
+    Ok(line.into())
 }
 
 pub(super) fn parse_span_or_zero(text: &str) -> anyhow::Result<Duration> {

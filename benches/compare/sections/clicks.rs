@@ -1,0 +1,115 @@
+//! What clicks cost a proxy, all its threads together.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::thread;
+
+use crate::Bench;
+use crate::harness::{eventually, free_address, proxy_metric};
+use crate::load::{self, Shape};
+use crate::report::{Report, Target, median, row, spread};
+use crate::server::{Kind, Server};
+
+const COST_MAX: f64 = 1.1;
+/// The difference is smaller than the drift of a shared machine, so the runs are short and many.
+const RUNS: f64 = 0.4;
+const REPEATS: usize = 4;
+const NAMES: [&str; 4] = [
+    "Off",
+    "To an origin",
+    "To an origin, behind a CDN",
+    "To a file",
+];
+const REFERRER: &str = "--header=Referer: https://news.example.com/item?id=1234567";
+const CLIENT: &str = "--header=X-Forwarded-For: 203.0.113.195";
+const COUNTRY: &str = "--header=CF-IPCountry: SE";
+const KEPT_ALIVE: Shape = (load::ZIPF.0, &[REFERRER, CLIENT, COUNTRY]);
+const PIPELINED: Shape = (
+    load::PIPELINED.0,
+    &[REFERRER, CLIENT, COUNTRY, "--pipeline=16"],
+);
+
+pub(super) fn run(bench: &Bench, report: &mut Report) {
+    let (seconds, to_origin) = (bench.options.seconds * RUNS, start_receiver());
+    let to_file = format!("--clicks={}", bench.path("clicks.jsonl"));
+    let behind_cdn = [
+        "--trusted-proxy=127.0.0.0/8",
+        "--country-header=CF-IPCountry",
+    ];
+    let flags: [&[&str]; 4] = [
+        &[],
+        &[&to_origin],
+        &[&to_origin, behind_cdn[0], behind_cdn[1]],
+        &[&to_file],
+    ];
+    let servers = flags.map(|flags| Server::start(bench, Kind::Carom, bench.options.links, flags));
+    let [pipelined, kept_alive] = [PIPELINED, KEPT_ALIVE].map(|shape| {
+        let mut costs = [const { Vec::new() }; 4];
+        for _ in 0..REPEATS {
+            let rounds = bench.interleave(&servers, |server, seed| {
+                load::cpu(server, shape, seconds, seed)
+            });
+            (costs.iter_mut().zip(rounds)).for_each(|(costs, rounds)| costs.extend(rounds));
+        }
+        costs
+    });
+    for server in &servers[1..] {
+        let metric = |name| proxy_metric(&server.admin, name);
+        eventually("every click is delivered, and none was dropped", || {
+            metric("clicks_delivered_total") == metric("clicks_total")
+        });
+    }
+
+    // Each run is set against the one with clicks off from the same round.
+    let against_off = |costs: &[Vec<f64>; 4], index: usize, compare: fn(f64, f64) -> f64| {
+        median((costs[index].iter().zip(&costs[0])).map(|(&on, &off)| compare(on, off)))
+    };
+    let ratio = |index| against_off(&kept_alive, index, |on, off| on / off);
+    let added = |index| against_off(&pipelined, index, |on, off| on - off);
+    report.paragraph(format!(
+        "{REPEATS} × {}. CPU a redirect, in µs.",
+        bench.sizes(seconds)
+    ));
+    report.table(
+        &["Clicks", KEPT_ALIVE.0, "÷ off", PIPELINED.0, "− off"],
+        NAMES.iter().enumerate().map(|(index, name)| {
+            let cells = [
+                spread(kept_alive[index].clone()),
+                format!("{:.2}×", ratio(index)),
+                spread(pipelined[index].clone()),
+                format!("{:.2}", added(index)),
+            ];
+            row(*name, cells)
+        }),
+    );
+    for (index, name) in NAMES.iter().enumerate().skip(1) {
+        let what = format!("{name}, kept alive ÷ off");
+        report.judge(what, ratio(index), Target::AtMost(COST_MAX));
+    }
+}
+
+/// Gives the flag for an origin that throws each batch away.
+fn start_receiver() -> String {
+    let listener = TcpListener::bind(free_address()).unwrap();
+    let flag = format!("--clicks=http://{}", listener.local_addr().unwrap());
+    thread::spawn(move || {
+        for socket in listener.incoming().flatten() {
+            thread::spawn(move || discard_batches(&socket));
+        }
+    });
+    flag
+}
+
+fn discard_batches(mut socket: &TcpStream) -> io::Result<()> {
+    let (mut input, mut line, mut length) = (BufReader::new(socket), String::new(), 0);
+    while input.read_line(&mut line)? > 0 {
+        if let Some(value) = line.strip_prefix("content-length:") {
+            length = value.trim().parse().unwrap();
+        } else if line == "\r\n" {
+            io::copy(&mut input.by_ref().take(length), &mut io::sink())?;
+            socket.write_all(b"HTTP/1.1 204 No Content\r\n\r\n")?;
+        }
+        line.clear();
+    }
+    Ok(())
+}
