@@ -24,7 +24,7 @@ pub(crate) struct VisitorArgs {
 
 impl VisitorArgs {
     pub(crate) fn key(&self, token: Option<&str>) -> VisitorKey {
-        let secret = self.visitor_key.as_deref().or(token);
+        let secret = self.visitor_key.as_deref().or(token).map(str::trim);
         secret.map(VisitorKey::derive).unwrap_or_else(|| {
             tracing::warn!(
                 "with neither --token nor --visitor-key, a visitor is known only within this process"

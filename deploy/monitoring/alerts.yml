@@ -103,6 +103,19 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} has dropped clicks: {{ $labels.reason }}."
 
+      - alert: CaromStatisticsBehind
+        expr: carom_origin_click_backlog_seconds > 30
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot add clicks to the statistics, and takes no more."
+
+      - alert: CaromClickLogFull
+        expr: increase(carom_origin_click_log_dropped_clicks_total[15m]) + increase(carom_origin_parquet_dropped_clicks_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has no room for clicks in its raw log or its Parquet backlog."
+
       - alert: CaromCertificateExpires
         expr: |
           (carom_proxy_certificate_expiry_timestamp_seconds or carom_origin_certificate_expiry_timestamp_seconds)

@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::Url;
 
 #[cfg(feature = "nats")]
-pub use self::connection::{Error, Nats, STREAM, STREAM_AGE_MAX, SUBJECT};
+pub use self::connection::{Error, Nats, STREAM, SUBJECT};
 
 /// `nats://HOST:PORT` or `tls://HOST:PORT`, or several with commas between. It never shows its login.
 #[derive(Clone)]

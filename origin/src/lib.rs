@@ -46,7 +46,7 @@ pub use db::Database;
 pub use domains::BaseUrl;
 pub use error::Error;
 pub use import::{Batch, Batches, Conflict, Imported, seed};
-pub use objects::{Listed, Location, Objects};
+pub use objects::{Location, Objects};
 pub use pastes::PASTE_BYTES_MAX;
 pub use replicas::Replicas;
 pub use server::serve;

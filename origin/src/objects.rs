@@ -9,12 +9,11 @@ use std::fs::{self, File};
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use std::{fmt, io};
 
 use axum::body::Bytes;
 use carom_net::Trust;
-use futures_util::{Stream, StreamExt, stream};
 use object_store::local::LocalFileSystem;
 use object_store::path::Path;
 use object_store::{ObjectStore, ObjectStoreExt};
@@ -34,11 +33,6 @@ pub enum Location {
 pub struct Objects {
     store: Arc<dyn ObjectStore>,
     location: Location,
-}
-
-pub struct Listed {
-    pub name: String,
-    pub modified: SystemTime,
 }
 
 impl FromStr for Location {
@@ -112,21 +106,6 @@ impl Objects {
         Ok(())
     }
 
-    /// Every object below `folder` (all of them for `""`), in no order.
-    pub fn list(&self, folder: &str) -> impl Stream<Item = Result<Listed, Error>> + use<'_> {
-        let listing = self.store.list(Some(&Path::from(folder)));
-        stream::try_unfold(listing, move |mut listing| async move {
-            let next = self.in_time(async { listing.next().await.transpose() });
-            Ok(next.await?.map(|object| {
-                let listed = Listed {
-                    name: object.location.into(),
-                    modified: object.last_modified.into(),
-                };
-                (listed, listing)
-            }))
-        })
-    }
-
     /// In a folder, a `put` that a crash cut short leaves `NAME#1`, the next `NAME#2`, and no listing shows them.
     async fn remove_unfinished(&self, name: &str) {
         if let Location::Folder(root) = &self.location {
@@ -176,8 +155,6 @@ async fn if_found<T>(
 
 #[cfg(test)]
 mod tests {
-    use futures_util::TryStreamExt;
-
     use super::*;
 
     #[test]
@@ -207,8 +184,6 @@ mod tests {
         fs::write(path.join("a=1/b#1"), "cut sh").unwrap();
         objects.put("a=1/b", "new".into()).await.unwrap();
         assert_eq!(objects.get("a=1/b").await.unwrap().unwrap(), "new");
-        let names = objects.list("").map_ok(|listed| listed.name);
-        assert_eq!(names.try_collect::<Vec<_>>().await.unwrap(), ["a=1/b"]);
         assert!(objects.get("../store/a=1/b").await.is_err());
         for _ in 0..2 {
             objects.delete("a=1/b").await.unwrap();

@@ -10,6 +10,7 @@ use crate::problem::Problem;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(crate) static LISTS: Turns = Turns(Semaphore::const_new(3), "lists and exports");
+pub(crate) static STATISTICS: Turns = Turns(Semaphore::const_new(2), "requests for statistics");
 pub(crate) static BULK_CREATES: Turns = Turns(Semaphore::const_new(4), "bulk creates");
 pub(crate) static BULK_DISABLES: Turns = Turns(Semaphore::const_new(1), "bulk disables");
 

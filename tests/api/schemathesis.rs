@@ -28,7 +28,7 @@ fn schemathesis_finds_no_server_error_and_no_mismatch() {
     let guarded = json!({
         "custom_alias": "guarded", "long_url": TARGET, "password": "x", "viewers": ["ann"], "max_clicks": 5,
         "title": "All fields", "tags": ["a"], "status": 301, "not_before": 1, "ignore_case": true, "forward_query": true,
-        "max_age": u32::MAX, "edge_max_age": 1, "stale_while_revalidate": 1,
+        "max_age": 60, "edge_max_age": 1, "stale_while_revalidate": 1,
     });
     api.post("/v1/urls?wait=30s", guarded).expect(201);
     let others = json!([{"pattern": "/p/*", "rank": 1, "host": "*.example", "if_query": "a=1", "disabled": true}]);

@@ -40,6 +40,21 @@ fn each_click_is_a_row_once_with_its_text_intact() {
 }
 
 #[test]
+fn a_full_log_takes_no_more_and_the_statistics_go_on() {
+    let (postgres, origin) = start(&["--click-log-max", "1KiB"]);
+    eventually("the log is measured", || {
+        origin_metric(&origin.api, "click_log_bytes") > 1024.0
+    });
+    send(&origin, "one", people("/sale", 3));
+    counted(&origin.api, "sale", 3);
+    assert_eq!(rows(&postgres, "click_log"), 0);
+    assert_eq!(
+        origin_metric(&origin.api, "click_log_dropped_clicks_total"),
+        3.0
+    );
+}
+
+#[test]
 fn days_are_made_ahead_and_for_late_clicks_in_any_time_zone() {
     let postgres = Postgres::start();
     postgres.execute("ALTER ROLE CURRENT_USER SET timezone = 'Pacific/Kiritimati'; ALTER ROLE CURRENT_USER SET datestyle = 'SQL, DMY'");

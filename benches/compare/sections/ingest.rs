@@ -41,7 +41,7 @@ struct Sender<'a> {
 
 pub(super) fn run(bench: &Bench, report: &mut Report) {
     let postgres = Postgres::start();
-    let origin = Origin::start(&postgres, &["--resolver", "off"]);
+    let origin = Origin::start(&postgres, &["--resolver", "off", "--click-log", "off"]);
     let paths: Vec<_> = (0..bench.options.links)
         .map(|index| link(index).path)
         .collect();

@@ -17,7 +17,6 @@ use crate::{Check, Trust};
 pub const STREAM: &str = "CAROM_CLICKS";
 pub const SUBJECT: &str = "carom.clicks";
 /// A stream that the operator has made keeps its own limits.
-pub const STREAM_AGE_MAX: Duration = Duration::from_secs(24 * 3600);
 const STREAM_BYTES_MAX: i64 = 4 << 30;
 /// A server that has gone silent is given up after three of these.
 const PING_INTERVAL: Duration = Duration::from_secs(5);
@@ -53,7 +52,6 @@ impl Nats {
             retention: RetentionPolicy::WorkQueue,
             discard: DiscardPolicy::New,
             max_bytes: STREAM_BYTES_MAX,
-            max_age: STREAM_AGE_MAX,
             ..Config::default()
         };
         (self.context().await?.get_or_create_stream(config).await).map_err(|cause| {

@@ -1,6 +1,6 @@
 //! Clicks one by one: the raw log in Postgres, and Parquet files.
 //!
-//! Both are fed inside the transaction that counts a batch, so they hold what the statistics count, once.
+//! Both are fed inside the transaction that counts a batch, so they hold each click once.
 
 #[cfg(feature = "parquet")]
 mod columns;
@@ -29,6 +29,8 @@ pub struct ClickLogSettings {
     pub raw: bool,
     /// Days past this are dropped, also while the raw log is off.
     pub keep_raw: Duration,
+    /// Past this many bytes, new clicks stay out of it, so that visitors cannot fill the disk that holds the links.
+    pub raw_max: u64,
     pub parquet: Option<ParquetSettings>,
 }
 
@@ -43,6 +45,9 @@ pub struct ParquetSettings {
 #[derive(Default)]
 pub(crate) struct ClickLogMetrics {
     raw_clicks: Counter,
+    raw_dropped_clicks: Counter,
+    /// The intake reads it too, to keep the limit.
+    raw_bytes: Gauge,
     files: Counter,
     exported_clicks: Counter,
     failures: Counter,
@@ -60,7 +65,9 @@ pub(crate) async fn record(
     bots: &[bool],
 ) -> Result<(), Error> {
     let (settings, metrics) = (&origin.settings.click_log, &origin.metrics.click_log);
-    if settings.raw {
+    if settings.raw && metrics.raw_bytes.get().cast_unsigned() > settings.raw_max {
+        metrics.raw_dropped_clicks.inc_by(batch.clicks.len() as u64);
+    } else if settings.raw {
         let written = raw::write(transaction, settings.keep_raw, batch, bots).await?;
         metrics.raw_clicks.inc_by(written);
     }
@@ -84,6 +91,7 @@ pub(crate) async fn run(origin: &Origin) {
     tokio::join!(
         repeat("add days to the click log", || raw::add_days(origin)),
         repeat("drop days from the click log", || raw::drop_days(origin)),
+        repeat("measure the click log", || raw::measure(origin)),
         files,
     );
 }
@@ -95,6 +103,11 @@ impl ClickLogMetrics {
                 "click_log_clicks",
                 "Clicks written to the raw log",
                 &self.raw_clicks,
+            ),
+            (
+                "click_log_dropped_clicks",
+                "Clicks that --click-log-max kept out of the raw log",
+                &self.raw_dropped_clicks,
             ),
             ("parquet_files", "Parquet files written", &self.files),
             (
@@ -116,6 +129,11 @@ impl ClickLogMetrics {
         for (name, help, counter) in counters {
             registry.register(name, help, counter.clone());
         }
+        registry.register(
+            "click_log_bytes",
+            "The size of the raw log",
+            self.raw_bytes.clone(),
+        );
         let help = "Clicks that wait for a Parquet file, as --parquet-backlog counts them";
         registry.register("parquet_backlog_bytes", help, self.backlog_bytes.clone());
         let help = "How long the oldest of those clicks has waited";

@@ -91,6 +91,13 @@ pub(super) async fn add_days(origin: &Origin) -> Result<(), Error> {
     Ok(())
 }
 
+pub(super) async fn measure(origin: &Origin) -> Result<(), Error> {
+    let sql = "SELECT coalesce(sum(pg_table_size(inhrelid)), 0)::bigint FROM pg_inherits WHERE inhparent = 'click_log'::regclass";
+    let bytes = origin.database.main.one(sql, &[]).await?.get(0);
+    origin.metrics.click_log.raw_bytes.set(bytes);
+    Ok(())
+}
+
 /// A query on the table holds a day back until it ends. Each step here then times out, and is taken up again.
 pub(super) async fn drop_days(origin: &Origin) -> Result<(), Error> {
     let database = &origin.database.main;

@@ -61,7 +61,7 @@ async fn round(origin: &Origin) -> Result<(), Error> {
     for row in &shards {
         let due: Vec<i64> = row.get("due");
         if waited(row).is_some() || !due.is_empty() {
-            // One shard's trouble does not hold up the others.
+            // The other shards are emptied even if this one fails.
             outcome = outcome.and(visit(origin, row.get("shard"), &due).await);
         }
     }

@@ -18,6 +18,7 @@ use crate::extract::Query;
 use crate::problem::Problem;
 use crate::row;
 use crate::server::Origin;
+use crate::turns::STATISTICS;
 
 const TOP_NAMES: usize = 10;
 
@@ -75,6 +76,7 @@ pub(super) async fn link_stats(
 ) -> Result<Json<Stats>, Problem> {
     let (account, window) = (caller.may(Scope::Read)?, window.parse()?);
     let [path, host, if_query] = row::key_columns(&key);
+    let _turn = STATISTICS.take().await?;
     let (database, shard) = (&origin.database.main, shard_of([&path, &host, &if_query]));
     let sql = "
         SELECT floor(extract(epoch FROM now()))::bigint, floor(extract(epoch FROM least(

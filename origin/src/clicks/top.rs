@@ -15,6 +15,7 @@ use crate::extract::Query;
 use crate::problem::Problem;
 use crate::row;
 use crate::server::Origin;
+use crate::turns::STATISTICS;
 
 const LINKS_DEFAULT: i64 = 10;
 const LINKS_MAX: i64 = 100;
@@ -66,6 +67,7 @@ pub(super) async fn top_links(
             "limit must be from 1 to {LINKS_MAX}"
         )));
     }
+    let _turn = STATISTICS.take().await?;
     let database = &origin.database.main;
     let now = database
         .one("SELECT floor(extract(epoch FROM now()))::bigint", &[])

@@ -10,8 +10,8 @@ use super::record;
 
 /// It polls, so that a worker never makes a system call to wake it.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
-/// How long a batch stays open.
-const LINGER: Duration = Duration::from_millis(200);
+/// How long a batch stays open. The origin keeps each batch's id for days, so fewer is cheaper.
+const LINGER: Duration = Duration::from_millis(500);
 /// The same while the receiver is behind, which fewer and larger batches help.
 const LINGER_BEHIND: Duration = Duration::from_secs(1);
 

@@ -146,13 +146,7 @@ impl Reader<'_, '_> {
                 self.seal(part).context(NO_ROOM)?;
                 part += 1;
             }
-            let key = key.view();
-            let link = ClickedLink {
-                host: key.host(),
-                path: key.path(),
-                if_query: key.if_query(),
-                is_pattern: key.is_pattern(),
-            };
+            let link = ClickedLink::from(key.view());
             let click = RawClick {
                 time: hit.time * 1000,
                 client: hit.client,

@@ -23,6 +23,14 @@ pub(super) struct ClickLogArgs {
     /// How long after its end a day of that table is dropped
     #[arg(long, env = "CAROM_KEEP_CLICK_LOG", default_value = "30d", value_name = "DURATION", value_parser = parse_lifetime)]
     keep_click_log: Duration,
+    /// The size of that table past which new clicks stay out of it
+    #[arg(
+        long,
+        env = "CAROM_CLICK_LOG_MAX",
+        default_value = "10GiB",
+        value_name = "SIZE"
+    )]
+    click_log_max: ByteSize,
     /// Write clicks as Parquet files, to a folder or to s3://bucket/prefix
     #[arg(long, env = "CAROM_PARQUET", value_name = "PLACE")]
     parquet: Option<Location>,
@@ -50,6 +58,7 @@ impl ClickLogArgs {
         Ok(ClickLogSettings {
             raw: self.click_log,
             keep_raw: self.keep_click_log,
+            raw_max: self.click_log_max.as_u64(),
             parquet: parquet.transpose()?,
         })
     }

@@ -20,8 +20,10 @@ const INDEXES: &str = "
     WHERE indrelid IN ('links'::regclass, 'audit'::regclass)
         OR indisprimary AND indrelid IN (SELECT relid FROM pg_partition_tree('links'))
     ORDER BY 2 DESC";
-const ALL_DEFINITIONS: &str =
-    "SELECT array_agg(indexdef ORDER BY indexdef) FROM pg_indexes WHERE schemaname = 'public'";
+/// Without names, since a partition's indexes get theirs by the order in which they are made.
+const ALL_DEFINITIONS: &str = "
+    SELECT array_agg(definition ORDER BY definition)
+    FROM pg_indexes, replace(indexdef, indexname, '') definition WHERE schemaname = 'public'";
 
 pub(super) fn add(postgres: &Postgres, numbers: Range<u64>) {
     let before: Vec<String> = postgres.value(ALL_DEFINITIONS);
