@@ -75,8 +75,14 @@ impl Server {
     /// carom or nginx, with an ECDSA P-256 certificate. The load goes to its TLS listener.
     pub(crate) fn start_tls(bench: &Bench, kind: Kind, count: u64) -> Self {
         let pem = bench.file("tls.pem", |file| {
-            let pair = rcgen::generate_simple_self_signed(["s.example".to_owned()]).unwrap();
-            std::fs::write(file, pair.cert.pem() + &pair.signing_key.serialize_pem()).unwrap();
+            // rcgen's default is P-384, at which OpenSSL is several times slower.
+            let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
+            let names = rcgen::CertificateParams::new(["s.example".to_owned()]).unwrap();
+            std::fs::write(
+                file,
+                names.self_signed(&key).unwrap().pem() + &key.serialize_pem(),
+            )
+            .unwrap();
         });
         let address = free_address().to_string();
         let flags = ["--listen-tls", &address, "--cert", &pem, "--key", &pem];
