@@ -153,7 +153,8 @@ fn a_paste_is_kept_in_the_data_directory() {
     let up = Up::start(&data, &[]);
     let paste = json!({"text": "words", "custom_alias": "a"});
     up.api.post("/v1/pastes", paste).expect(201);
-    assert_eq!(fs::read_dir(folder.path("pastes")).unwrap().count(), 1);
+    let entries = fs::read_dir(folder.path("pastes")).unwrap().count();
+    assert_eq!(entries, 2, "the store's marker and the text's folder");
 }
 
 #[test]

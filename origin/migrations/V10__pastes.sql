@@ -12,6 +12,12 @@ CREATE TABLE pastes (
 );
 CREATE INDEX pastes_to_remove ON pastes (remove_after) WHERE remove_after IS NOT NULL;
 
+-- The name of an object that only the right store has. There is no row before the first paste.
+CREATE TABLE paste_store (
+    is_the_one boolean PRIMARY KEY DEFAULT true CHECK (is_the_one),
+    marker text NOT NULL
+);
+
 -- The row's lock decides between a new link and the removal of its text.
 CREATE FUNCTION tie_paste() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
 BEGIN

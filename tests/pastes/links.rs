@@ -178,6 +178,24 @@ fn pastes_and_links_share_one_rate_limit() {
 }
 
 #[test]
+fn a_paste_counts_by_its_size_but_never_more_than_the_burst() {
+    let site = Site::start_with(
+        &["--create-rate", "20/day", "--address-rate", "off"],
+        |_| {},
+    );
+    let paste = |api: &Client, bytes| api.send("POST", "/v1/pastes", "a".repeat(bytes));
+    let api = site.plain();
+    paste(&api, MIB).expect(201);
+    paste(&api, 3 << 16).expect(429);
+    paste(&api, 2 << 16).expect(201);
+    paste(&api, 1).expect(429);
+
+    let ana = api.with_token(&site.origin.new_key("ana", &["write"]));
+    paste(&ana, 10 * MIB).expect(201);
+    paste(&ana, 1).expect(429);
+}
+
+#[test]
 fn guards_hold_for_the_page_and_the_raw_text() {
     let site = Site::start();
     let reader = &site.reader;

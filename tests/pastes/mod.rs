@@ -6,6 +6,7 @@ mod crashes;
 mod links;
 mod reading;
 mod site;
+mod store;
 mod uploads;
 
 use self::site::*;
@@ -20,14 +21,16 @@ fn crashes_leave_no_broken_link_and_no_orphan_in_a_folder() {
     crashes::under_load(&mut site, &files);
 }
 
-/// The objects in the origin's folder, unfinished ones too.
+/// The texts in the origin's folder, unfinished ones too.
 fn files(site: &Site) -> Vec<String> {
     let entries = |path| {
         std::fs::read_dir(path)
             .unwrap()
             .map(|it| it.unwrap().path())
     };
-    (entries(site.origin.pastes.root().to_owned()).flat_map(entries))
+    entries(site.origin.pastes.root().to_owned())
+        .filter(|path| path.is_dir())
+        .flat_map(entries)
         .map(|path| path.display().to_string())
         .collect()
 }

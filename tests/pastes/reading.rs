@@ -48,6 +48,38 @@ fn the_cache_takes_the_largest_pastes_and_stays_within_its_bound() {
 }
 
 #[test]
+fn a_paste_that_is_disabled_during_its_fetch_is_not_served() {
+    let site = Site::start();
+    let paste = site.paste(json!({"text": "words"}));
+    let mut holder = site.postgres.client();
+    holder.batch_execute("BEGIN; LOCK pastes").unwrap();
+    let mut reader = Connection::open(site.pages);
+    reader.send_get(&paste.raw);
+    eventually("the fetch waits", || {
+        let waiting = "SELECT count(*) FROM pg_stat_activity
+            WHERE wait_event_type = 'Lock' AND query LIKE 'SELECT bytes, sha256%'";
+        site.postgres.value::<i64>(waiting) > 0
+    });
+    (holder.batch_execute("UPDATE links SET disabled = true; COMMIT")).unwrap();
+    reader.read().expect(410);
+}
+
+#[test]
+fn slow_readers_of_large_texts_do_not_hold_up_a_small_one() {
+    let site = Site::start();
+    let stall = |_| {
+        let link = site.plain().send("POST", "/v1/pastes", "a".repeat(8 * MIB));
+        let mut reader = Connection::open(site.pages);
+        reader.send_get(&Paste::of(&link.expect(201).json()).raw);
+        reader.read_head().expect(200);
+        reader
+    };
+    let _stalled: Vec<_> = (0..192 / 8).map(stall).collect();
+    let small = site.paste(json!({"text": "words"}));
+    assert_says(site.reader.get(&small.raw), 200, "words");
+}
+
+#[test]
 fn a_lost_or_damaged_text_is_an_error_that_uses_no_click() {
     let site = Site::start();
     let paste = site.paste(json!({"text": "words", "max_clicks": 1}));

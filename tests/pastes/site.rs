@@ -1,5 +1,6 @@
 //! An origin with pastes. `tests/services` uses it too.
 
+use std::net::SocketAddr;
 use std::process::Command;
 
 use crate::harness::*;
@@ -8,6 +9,7 @@ pub(super) struct Site {
     pub(super) origin: Origin,
     /// A person, at the pages.
     pub(super) reader: Client,
+    pub(super) pages: SocketAddr,
     pub(super) postgres: Postgres,
 }
 
@@ -32,6 +34,7 @@ impl Site {
         Self {
             origin,
             reader: Client::new(pages).with_header("user-agent", BROWSER_AGENT),
+            pages,
             postgres,
         }
     }

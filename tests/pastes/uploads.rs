@@ -110,7 +110,10 @@ fn a_bad_request_is_told_why_and_stores_nothing() {
 fn large_uploads_wait_for_room_while_small_ones_pass() {
     let site = Site::start();
     let large = format!("Content-Length: {}", 10 * MIB);
-    let mut stalled: Vec<_> = (0..40).map(|_| begin(&site, &large)).collect();
+    let keys = ["ana", "bob"].map(|name| site.origin.new_key(name, &["write"]));
+    let mut stalled: Vec<_> = (0..40)
+        .map(|index| begin_as(&site, &keys[index % 2], &large))
+        .collect();
     eventually("the room is full", || {
         metric(&site, "paste_upload_bytes") >= 190 * MIB
     });
@@ -127,12 +130,46 @@ fn large_uploads_wait_for_room_while_small_ones_pass() {
     assert_eq!(site.texts(), 2, "a body that is cut short makes no paste");
 }
 
+#[test]
+fn a_body_of_unknown_length_takes_much_room_only_once_it_is_large() {
+    let site = Site::start_with(&["--create-rate", "20/day"], |_| {});
+    let mut connection = begin(&site, "Transfer-Encoding: chunked");
+    for (bytes, reserved) in [(20, MIB / 2), (2 * MIB, 10 * MIB)] {
+        connection.send(format!("{bytes:x}\r\n{}\r\n", "a".repeat(bytes)));
+        eventually("it has its room", || {
+            metric(&site, "paste_upload_bytes") == reserved
+        });
+    }
+    connection.send("0\r\n\r\n");
+    let link = connection.read().expect(201).json();
+    assert_eq!(link["paste_bytes"], 2 * MIB + 20);
+    site.plain().send("POST", "/v1/pastes", "a").expect(429);
+}
+
+#[test]
+fn the_stalled_uploads_of_one_account_leave_room_for_another() {
+    let site = Site::start();
+    let large = format!("Content-Length: {}", 10 * MIB);
+    let _stalled: Vec<_> = (0..40).map(|_| begin(&site, &large)).collect();
+    eventually("the account has its share", || {
+        metric(&site, "paste_upload_bytes") >= 160 * MIB
+    });
+    let key = site.origin.new_key("ana", &["write"]);
+    let ana = site.plain().with_token(&key);
+    assert_eq!(metric(&site, "paste_upload_bytes"), 160 * MIB);
+    ana.send("POST", "/v1/pastes", "a".repeat(10 * MIB))
+        .expect(201);
+}
+
 /// Sends the head of a request with a bare text.
 fn begin(site: &Site, headers: &str) -> Connection {
+    begin_as(site, &site.origin.key, headers)
+}
+
+fn begin_as(site: &Site, key: &str, headers: &str) -> Connection {
     let mut connection = Connection::open(site.origin.address);
     connection.send(format!(
-        "POST /v1/pastes HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {}\r\nContent-Type: text/plain\r\n{headers}\r\n\r\n",
-        site.origin.key
+        "POST /v1/pastes HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {key}\r\nContent-Type: text/plain\r\n{headers}\r\n\r\n"
     ));
     connection
 }

@@ -21,11 +21,17 @@ fn start(s3: &S3) -> Site {
     site
 }
 
+fn texts(s3: &S3) -> Vec<String> {
+    let mut names = s3.names();
+    names.retain(|name| !name.contains("store-"));
+    names
+}
+
 #[test]
 fn crashes_leave_no_broken_link_and_no_orphan_on_s3() {
     let s3 = S3::start();
     let mut site = start(&s3);
-    let objects = |_: &Site| s3.names();
+    let objects = |_: &Site| texts(&s3);
     crashes::assert_consistent(&site, &objects);
     crashes::at_every_step(&mut site, &objects);
     crashes::under_load(&mut site, &objects);
@@ -54,6 +60,6 @@ fn an_outage_of_s3_makes_no_link_and_delays_no_takedown() {
     eventually("SeaweedFS has its volumes", || {
         site.reader.is_ok(&first.raw)
     });
-    crashes::assert_consistent(&site, &|_| s3.names());
+    crashes::assert_consistent(&site, &|_| texts(&s3));
     assert!(!site.origin.log().contains(S3_SECRET));
 }

@@ -21,6 +21,8 @@ pub struct Rate(Option<Quota>);
 pub(crate) struct RateLimits {
     accounts: Limit<Account>,
     addresses: Limit<IpAddr>,
+    /// The most that both allow at once.
+    burst: usize,
 }
 
 struct Limit<K: Hash + Eq + Clone>(Option<DefaultKeyedRateLimiter<K>>);
@@ -56,7 +58,9 @@ impl FromStr for Rate {
 
 impl RateLimits {
     pub(crate) fn new(account: Rate, address: Rate) -> Self {
+        let burst = |rate: Rate| rate.0.map_or(u32::MAX, |quota| quota.burst_size().get());
         Self {
+            burst: burst(account).min(burst(address)) as usize,
             accounts: Limit(account.0.map(RateLimiter::keyed)),
             addresses: Limit(address.0.map(RateLimiter::keyed)),
         }
@@ -72,6 +76,16 @@ impl RateLimits {
         self.accounts.charge(&account, links, "account")?;
         self.addresses
             .charge(&subscriber(address), links, "address")
+    }
+
+    /// For what cannot be sent in smaller pieces.
+    pub(crate) fn charge_up_to_burst(
+        &self,
+        account: Account,
+        address: IpAddr,
+        links: usize,
+    ) -> Result<(), Problem> {
+        self.charge(account, address, links.min(self.burst))
     }
 
     pub(crate) fn forget_idle(&self) {

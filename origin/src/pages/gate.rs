@@ -40,14 +40,20 @@ pub(super) async fn check(origin: &Origin, visit: &Visit) -> Result<Row, Page> {
         };
         checked.map_err(|problem| ask(Ask::Password(Some(problem))))?;
         // The wait for a hash can be long enough for an edit.
-        row = live_link(origin, visit).await?;
-        if Guard::of(&row) != guard {
-            return Err(changed());
-        }
+        row = check_again(origin, visit, &row).await?;
     }
     if is_held_back {
         let is_prefetch = visit.intent == Intent::Prefetch;
         return Err(ask(Ask::Click { is_prefetch }));
+    }
+    Ok(row)
+}
+
+/// After a wait: the link's row as it is now, if it is still live and has the guards that were passed.
+pub(super) async fn check_again(origin: &Origin, visit: &Visit, passed: &Row) -> Result<Row, Page> {
+    let row = live_link(origin, visit).await?;
+    if Guard::of(&row) != Guard::of(passed) {
+        return Err(changed());
     }
     Ok(row)
 }

@@ -4,6 +4,7 @@
 //! link, whose commit calls the removal off. Deleting the link makes the row due again. So a crash
 //! after any step leaves either a whole paste or a row that says what to clean up.
 
+mod identity;
 mod parts;
 mod reading;
 mod removal;
@@ -22,7 +23,8 @@ use tokio::sync::OnceCell;
 pub(crate) use self::parts::{Part, starts_a_character};
 pub(crate) use self::reading::Text;
 pub(crate) use self::removal::remove_due;
-pub(crate) use self::room::Room;
+pub(crate) use self::room::{Reserved, Rooms, SMALL_BYTES_MAX};
+use self::room::{Room, Shares};
 pub(crate) use self::upload::Upload;
 use crate::secret::sha256;
 use crate::{Error, Location, Objects};
@@ -33,13 +35,13 @@ pub const PASTE_BYTES_MAX: usize = 10 << 20;
 const DEFAULT_FOLDER: &str = "carom-pastes";
 pub(crate) const LARGE_UPLOADS_BYTES: usize = 192 << 20;
 const SMALL_UPLOADS_BYTES: usize = 32 << 20;
-/// Uploads that need less do not queue behind larger ones.
-const SMALL_UPLOAD_BYTES_MAX: usize = 512 << 10;
+/// Bodies that one account may be sending at once.
+const ACCOUNT_UPLOADS_MAX: usize = 16;
 
 pub(crate) struct Pastes {
     objects: OnceCell<Objects>,
-    small_uploads: Room,
-    large_uploads: Room,
+    pub(crate) uploads: Rooms,
+    pub(crate) senders: Shares,
     texts: reading::Texts,
     removed: Counter,
 }
@@ -48,17 +50,10 @@ impl Pastes {
     pub(crate) fn new(objects: Option<Objects>) -> Self {
         Self {
             objects: OnceCell::new_with(objects),
-            small_uploads: Room::new(SMALL_UPLOADS_BYTES),
-            large_uploads: Room::new(LARGE_UPLOADS_BYTES),
+            uploads: Rooms::new(SMALL_UPLOADS_BYTES, LARGE_UPLOADS_BYTES),
+            senders: Shares::new(ACCOUNT_UPLOADS_MAX),
             texts: reading::Texts::new(),
             removed: Counter::default(),
-        }
-    }
-
-    pub(crate) fn room_for_upload(&self, bytes: usize) -> &Room {
-        match bytes <= SMALL_UPLOAD_BYTES_MAX {
-            true => &self.small_uploads,
-            false => &self.large_uploads,
         }
     }
 
@@ -66,7 +61,7 @@ impl Pastes {
         self.texts.add_metrics(registry);
         let help = "Texts deleted from the object store";
         registry.register("pastes_removed", help, self.removed.clone());
-        let bytes = self.small_uploads.used() + self.large_uploads.used();
+        let bytes = self.uploads.used();
         let help = "Memory reserved for pastes that are being uploaded";
         registered::<Gauge>(registry, "paste_upload_bytes", help).set(bytes as i64);
     }

@@ -3,6 +3,7 @@
 //! A text never changes, so a copy is never stale. Whether it may be shown is its link's matter.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Bytes;
 use carom_net::registered;
@@ -11,20 +12,24 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
 use quick_cache::sync::Cache;
 use quick_cache::{OptionsBuilder, Weighter};
+use tokio::time::timeout;
 
-use super::{PASTE_BYTES_MAX, Part, Room, object_name};
-use crate::Error;
+use super::{PASTE_BYTES_MAX, Part, Room, Rooms, SMALL_BYTES_MAX, object_name};
 use crate::problem::Problem;
 use crate::secret::sha256;
 use crate::server::Origin;
+use crate::{Error, Objects};
 
 const CACHE_BYTES: usize = 64 << 20;
 /// The share of texts that were read only once. One that is larger would push itself out at once.
 const NEWCOMERS_BYTES: usize = 16 << 20;
 const _: () = assert!(PASTE_BYTES_MAX < NEWCOMERS_BYTES);
 /// For the cache, and for texts that it has let go while readers still take them.
-const ROOM_BYTES: usize = 192 << 20;
-const _: () = assert!(CACHE_BYTES + PASTE_BYTES_MAX <= ROOM_BYTES);
+const LARGE_TEXTS_BYTES: usize = 192 << 20;
+const SMALL_TEXTS_BYTES: usize = 96 << 20;
+const _: () = assert!(CACHE_BYTES + PASTE_BYTES_MAX <= LARGE_TEXTS_BYTES);
+const _: () = assert!(CACHE_BYTES + SMALL_BYTES_MAX <= SMALL_TEXTS_BYTES);
+const DEADLINE: Duration = Room::WAIT_MAX.saturating_add(Objects::DEADLINE);
 /// What an entry takes besides its text and its parts, rounded up.
 const ENTRY_BYTES: usize = 512;
 const USUAL_TEXT_BYTES: usize = 4096;
@@ -37,7 +42,7 @@ pub(crate) struct Text {
 
 pub(super) struct Texts {
     cache: Cache<String, Arc<Text>, BySize>,
-    room: Room,
+    rooms: Rooms,
     reads: Counter,
     fetches: Counter,
 }
@@ -63,7 +68,7 @@ impl Texts {
             .expect("both capacities are given");
         Self {
             cache: Cache::with_options(options, BySize, Default::default(), Default::default()),
-            room: Room::new(ROOM_BYTES),
+            rooms: Rooms::new(SMALL_TEXTS_BYTES, LARGE_TEXTS_BYTES),
             reads: Counter::default(),
             fetches: Counter::default(),
         }
@@ -84,20 +89,29 @@ impl Texts {
 }
 
 impl Text {
-    /// Readers who come together share one fetch.
+    pub(crate) fn cached(origin: &Origin, token: &str) -> Option<Arc<Self>> {
+        let Texts { cache, reads, .. } = &origin.pastes.texts;
+        let text = cache.get(token)?;
+        reads.inc();
+        Some(text)
+    }
+
+    /// Readers who come together share one fetch. If it fails they try in turn, so the deadline is around it all.
     pub(crate) async fn read(origin: &Origin, token: &str) -> Result<Arc<Self>, Problem> {
         let Texts { cache, reads, .. } = &origin.pastes.texts;
         reads.inc();
-        cache.get_or_insert_async(token, fetch(origin, token)).await
+        let text = cache.get_or_insert_async(token, fetch(origin, token));
+        (timeout(DEADLINE, text).await)
+            .map_err(|_| Problem::unavailable("the text could not be fetched in time; try again"))?
     }
 }
 
 async fn fetch(origin: &Origin, token: &str) -> Result<Arc<Text>, Problem> {
-    let Texts { room, fetches, .. } = &origin.pastes.texts;
+    let Texts { rooms, fetches, .. } = &origin.pastes.texts;
     let sql = "SELECT bytes, sha256 FROM pastes WHERE page_token = $1 AND remove_after IS NULL";
     let row = origin.pages.connections.optional(sql, &[&token]).await?;
     let row = row.ok_or_else(|| Problem::not_found("the paste was deleted just now"))?;
-    let reserved = room.reserve(row.get::<_, i32>("bytes") as usize).await?;
+    let reserved = rooms.reserve(row.get::<_, i32>("bytes") as usize).await?;
     fetches.inc();
     let name = object_name(token);
     let object = origin.pastes.objects().await?.get(&name).await?;

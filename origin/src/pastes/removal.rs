@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 
+use super::identity::own_store;
 use super::object_name;
 use crate::Error;
 use crate::server::Origin;
@@ -15,12 +16,17 @@ const LEASE: Duration = Duration::from_secs(10);
 pub(crate) async fn remove_due(origin: &Origin) -> Result<(), Error> {
     let (pastes, main) = (&origin.pastes, &origin.database.main);
     loop {
+        let sql = "SELECT 1 FROM pastes WHERE remove_after <= now() LIMIT 1";
+        if main.optional(sql, &[]).await?.is_none() {
+            return Ok(());
+        }
+        // Before any is taken, or an origin with the wrong store would keep them from the others.
+        let objects = own_store(origin).await?;
         let sql = "SELECT take_pastes_to_remove($1, make_interval(secs => $2))";
         let due = main.rows(sql, &[&AT_ONCE, &LEASE.as_secs_f64()]).await?;
         if due.is_empty() {
             return Ok(());
         }
-        let objects = pastes.objects().await?;
         let outcomes = join_all(due.iter().map(|row| async move {
             let token: &str = row.get(0);
             pastes.texts.forget(token);

@@ -1,17 +1,32 @@
 //! A bound on the memory that texts take while requests work on them.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::body::Bytes;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
+use crate::accounts::Account;
 use crate::problem::Problem;
 
-const WAIT_MAX: Duration = Duration::from_secs(20);
+pub(crate) const SMALL_BYTES_MAX: usize = 512 << 10;
 
-pub(crate) struct Room {
+/// What is small has a room of its own, so that it never queues behind what is large.
+pub(crate) struct Rooms {
+    small: Room,
+    large: Room,
+}
+
+/// A room for each account that is using one.
+pub(crate) struct Shares {
+    rooms: Mutex<HashMap<Account, Room>>,
+    places: usize,
+}
+
+#[derive(Clone)]
+pub(super) struct Room {
     free: Arc<Semaphore>,
     bytes: usize,
 }
@@ -24,8 +39,52 @@ struct Held<T> {
     _reserved: Reserved,
 }
 
+impl Rooms {
+    pub(super) fn new(small_bytes: usize, large_bytes: usize) -> Self {
+        Self {
+            small: Room::new(small_bytes),
+            large: Room::new(large_bytes),
+        }
+    }
+
+    pub(crate) async fn reserve(&self, bytes: usize) -> Result<Reserved, Problem> {
+        match bytes <= SMALL_BYTES_MAX {
+            true => self.small.reserve(bytes).await,
+            false => self.large.reserve(bytes).await,
+        }
+    }
+
+    pub(super) fn used(&self) -> usize {
+        self.small.used() + self.large.used()
+    }
+}
+
+impl Shares {
+    pub(super) fn new(places: usize) -> Self {
+        Self {
+            rooms: Mutex::default(),
+            places,
+        }
+    }
+
+    pub(crate) async fn take_place(&self, account: Account) -> Result<Reserved, Problem> {
+        let room = {
+            let mut rooms = self.rooms.lock().expect("no holder panics");
+            rooms.retain(|_, room| Arc::strong_count(&room.free) > 1);
+            let room = rooms.entry(account);
+            room.or_insert_with(|| Room::new(self.places)).clone()
+        };
+        room.reserve(1).await.map_err(|_| {
+            let why = format!("this account is already sending {} pastes", self.places);
+            Problem::too_fast(why, Duration::ZERO)
+        })
+    }
+}
+
 impl Room {
-    pub(super) fn new(bytes: usize) -> Self {
+    pub(super) const WAIT_MAX: Duration = Duration::from_secs(20);
+
+    fn new(bytes: usize) -> Self {
         Self {
             free: Arc::new(Semaphore::new(bytes)),
             bytes,
@@ -33,9 +92,9 @@ impl Room {
     }
 
     /// First come, first served.
-    pub(crate) async fn reserve(&self, bytes: usize) -> Result<Reserved, Problem> {
+    async fn reserve(&self, bytes: usize) -> Result<Reserved, Problem> {
         let wanted = self.free.clone().acquire_many_owned(bytes as u32);
-        match timeout(WAIT_MAX, wanted).await {
+        match timeout(Self::WAIT_MAX, wanted).await {
             Ok(permit) => Ok(Reserved(permit.expect("it is never closed"))),
             Err(_) => Err(Problem::unavailable(
                 "too many pastes are under way at once; try again",
@@ -43,7 +102,7 @@ impl Room {
         }
     }
 
-    pub(super) fn used(&self) -> usize {
+    fn used(&self) -> usize {
         self.bytes - self.free.available_permits()
     }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use aws_lc_rs::digest::Digest;
 use axum::body::Bytes;
 
+use super::identity::own_store;
 use super::object_name;
 use crate::guard::new_page_token;
 use crate::secret::sha256;
@@ -35,7 +36,7 @@ impl Upload {
 
     /// From its return on, a link can have the text.
     pub(crate) async fn store(&self, origin: &Origin) -> Result<(), Error> {
-        let objects = origin.pastes.objects().await?;
+        let objects = own_store(origin).await?;
         self.remove_after(origin, GRACE).await?;
         (objects.put(&object_name(&self.token), self.text.clone())).await?;
         self.is_stored.store(true, Ordering::Relaxed);

@@ -1,4 +1,4 @@
-//! Reads the body of a new paste, once there is room for all that it can turn into.
+//! Reads the body of a new paste, as far as there is room for all that it can turn into.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -11,10 +11,13 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tokio::time::timeout;
 
+use crate::accounts::Account;
 use crate::api::BODY_BYTES_MAX;
 use crate::api::draft::Draft;
 use crate::extract::{late_body, parse_json};
-use crate::pastes::{LARGE_UPLOADS_BYTES, PASTE_BYTES_MAX, Pastes, Upload};
+use crate::pastes::{
+    LARGE_UPLOADS_BYTES, PASTE_BYTES_MAX, Pastes, Reserved, Rooms, SMALL_BYTES_MAX, Upload,
+};
 use crate::problem::Problem;
 
 /// An escape such as `\u003c` is six bytes for one.
@@ -52,25 +55,33 @@ impl Incoming {
         }
     }
 
-    /// `options` are the fields that the query gave, with null for the others.
+    /// `options` are the fields that the query gave, with null for the others. `charge` gets the
+    /// body's length as soon as that is known.
     pub(super) async fn read(
         &mut self,
         pastes: &Pastes,
+        account: Account,
         options: Value,
+        charge: impl Fn(usize) -> Result<(), Problem>,
     ) -> Result<(Upload, Draft), Problem> {
         let is_plain = self.is_plain;
         let (bytes_max, copies) = match is_plain {
             true => (PASTE_BYTES_MAX, 1),
             false => (JSON_BYTES_MAX, JSON_COPIES),
         };
-        let length = self.length.map_or(bytes_max, |length| length as usize);
-        if length > bytes_max {
+        let length = self.length.map(|length| length as usize);
+        if length.is_some_and(|length| length > bytes_max) {
             return Err(too_large());
         }
-        let needed = copies * length;
-        let reserved = pastes.room_for_upload(needed).reserve(needed).await?;
-        let body = timeout(DEADLINE, self.collect(length)).await;
-        let body = body.map_err(|_| late_body())??;
+        length.map_or(Ok(()), &charge)?;
+        let _place = pastes.senders.take_place(account).await?;
+        let expected = length.unwrap_or(SMALL_BYTES_MAX / copies);
+        let mut reserved = pastes.uploads.reserve(copies * expected).await?;
+        let body = self.collect(&pastes.uploads, &mut reserved, expected, bytes_max, copies);
+        let body = timeout(DEADLINE, body).await.map_err(|_| late_body())??;
+        if length.is_none() {
+            charge(body.len())?;
+        }
         let parse = move || {
             let mut fields: Map<_, _> = serde_json::from_value(options).expect("it is an object");
             fields.retain(|_, value| !value.is_null());
@@ -107,14 +118,27 @@ impl Incoming {
         _ = timeout(DISCARD_DEADLINE, discard).await;
     }
 
-    async fn collect(&mut self, bytes_max: usize) -> Result<Vec<u8>, Problem> {
+    /// `reserved` is for `expected` bytes. A body that outgrows those gets room for `bytes_max`.
+    async fn collect(
+        &mut self,
+        rooms: &Rooms,
+        reserved: &mut Reserved,
+        mut expected: usize,
+        bytes_max: usize,
+        copies: usize,
+    ) -> Result<Vec<u8>, Problem> {
         self.is_coming = true;
-        let mut body = Vec::with_capacity(bytes_max);
+        let mut body = Vec::with_capacity(expected);
         while let Some(chunk) = (self.chunks.try_next().await)
             .map_err(|error| Problem::bad_request(format!("the body was cut short: {error}")))?
         {
             if body.len() + chunk.len() > bytes_max {
                 return Err(too_large());
+            }
+            if body.len() + chunk.len() > expected {
+                expected = bytes_max;
+                *reserved = rooms.reserve(copies * expected).await?;
+                body.reserve_exact(expected - body.len());
             }
             body.extend_from_slice(&chunk);
         }

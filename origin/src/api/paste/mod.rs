@@ -18,8 +18,12 @@ use super::draft::Draft;
 use super::view::View;
 use crate::accounts::Caller;
 use crate::extract::{Address, Query, Wait, Waiting};
+use crate::pastes::PASTE_BYTES_MAX;
 use crate::problem::Problem;
 use crate::server::Origin;
+
+/// So much of a body counts as one more link for the rate limits.
+const BYTES_PER_LINK: usize = 64 << 10;
 
 /// An unknown one is refused: ignoring `?password=` would publish a text that was meant to be guarded.
 #[derive(Serialize, Deserialize, IntoParams)]
@@ -64,8 +68,14 @@ pub(super) async fn create_paste(
     let create = async {
         let (caller, Query(options)) = (caller?, options?);
         let maker = Maker::new(&origin, &caller, OnHost::default(), &parts.headers)?;
-        origin.rates.charge(maker.account, address, 1)?;
-        let (upload, draft) = incoming.read(&origin.pastes, json!(options)).await?;
+        let account = maker.account;
+        // In one charge: a second could refuse every retry for the lack of what the first just took.
+        let charge = |bytes: usize| {
+            let links = 1 + bytes.min(PASTE_BYTES_MAX) / BYTES_PER_LINK;
+            origin.rates.charge_up_to_burst(account, address, links)
+        };
+        let read = incoming.read(&origin.pastes, account, json!(options), charge);
+        let (upload, draft) = read.await?;
         let made = maker.with_text(&upload).make(draft, 0).await;
         upload.finish(&origin).await;
         Ok((made?, options.wait))

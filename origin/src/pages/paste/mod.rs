@@ -34,7 +34,7 @@ pub(super) async fn page(
     visit: Visit,
 ) -> Result<Response, Page> {
     let row = gate::check(&origin, &visit).await?;
-    let text = Text::read(&origin, &visit.token).await?;
+    let (row, text) = with_text(&origin, &visit, row).await?;
     let is_click_limited = Guard::of(&row).max_clicks.is_some();
     // The next part would take another click, and there may be none.
     if is_click_limited && text.parts.len() > 1 {
@@ -77,8 +77,17 @@ pub(super) async fn raw(
             return Ok(response);
         }
     };
-    let text = Text::read(&origin, &visit.token).await?;
+    let (row, text) = with_text(&origin, &visit, row).await?;
     plain(&origin, &visit, &row, &text).await
+}
+
+/// A fetch can take long enough for a takedown, so the link is read again after one.
+async fn with_text(origin: &Origin, visit: &Visit, row: Row) -> Result<(Row, Arc<Text>), Page> {
+    if let Some(text) = Text::cached(origin, &visit.token) {
+        return Ok((row, text));
+    }
+    let text = Text::read(origin, &visit.token).await?;
+    Ok((gate::check_again(origin, visit, &row).await?, text))
 }
 
 /// The text is at hand before the click is used, so a failing store costs none.
