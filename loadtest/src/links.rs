@@ -1,9 +1,11 @@
 //! The links of a file, packed end to end, with the index that gives `resolve` its candidates.
 
-use ahash::{AHashMap, RandomState};
+use std::borrow::Cow;
+
+use ahash::{AHashMap, AHashSet, RandomState};
 use carom_link::{
     Candidates, Family, KeyRef, LinkRef, Parameter, Request, Segment, packed, parameters,
-    pattern_segments,
+    path_segments, pattern_segments,
 };
 
 const NO_LINK: u32 = u32::MAX;
@@ -16,7 +18,11 @@ pub struct Links {
     chains: AHashMap<u32, u32>,
     hasher: RandomState,
     has_hosts: bool,
+    layouts: AHashSet<Layout>,
 }
+
+/// For each segment of a pattern before its star, whether it is a name.
+type Layout = Vec<bool>;
 
 struct Entry {
     start: usize,
@@ -29,13 +35,19 @@ impl Links {
         let (key, start) = (link.key(), self.packed.len());
         packed::pack(link, &mut self.packed);
         self.has_hosts |= !key.host().is_empty();
+        let mut indexed = Cow::from(key.path());
+        if key.is_pattern() {
+            let layout = layout(key);
+            indexed = stem(key.path(), &layout).into();
+            self.layouts.insert(layout);
+        }
         // A link with parameters joins the shortest of their chains, so thousands can share a path.
         let anchors = parameters(key.if_query())
             .map(Some)
             .chain(key.if_query().is_empty().then_some(None));
         let mut shortest = (usize::MAX, 0);
         for anchor in anchors {
-            let hash = self.hash(key.host(), Family::of(stem(key)), anchor);
+            let hash = self.hash(key.host(), Family::of(&indexed), anchor);
             let twin = self.chain(hash).find(|&at| self.get(at).key() == key);
             if let Some(twin) = twin {
                 self.entries[twin as usize].start = start;
@@ -85,9 +97,8 @@ impl Candidates for Links {
     }
 
     fn visit_patterns<'a>(&'a self, request: &Request<'_>, mut visit: impl FnMut(LinkRef<'a>)) {
-        let path = request.path();
-        for end in (0..=path.len()).filter(|&end| path.get(end).is_none_or(|&byte| byte == b'/')) {
-            self.visit_family(Family::of(&path[..end]), request, |link| {
+        for layout in &self.layouts {
+            self.visit_family(Family::of(&stem(request.path(), layout)), request, |link| {
                 if link.key().is_pattern() {
                     visit(link)
                 }
@@ -96,16 +107,22 @@ impl Candidates for Links {
     }
 }
 
-/// A path, or a pattern's leading literal segments.
-fn stem(key: KeyRef<'_>) -> &[u8] {
-    if !key.is_pattern() {
-        return key.path();
+fn layout(pattern: KeyRef<'_>) -> Layout {
+    let fixed =
+        pattern_segments(pattern.path()).filter(|segment| !matches!(segment, Segment::Rest(_)));
+    fixed
+        .map(|segment| matches!(segment, Segment::Named(_)))
+        .collect()
+}
+
+/// The segments that the layout spells out, which a pattern and the paths that it matches have in common.
+fn stem(path: &[u8], layout: &Layout) -> Vec<u8> {
+    let mut stem = Vec::with_capacity(path.len());
+    for (segment, &is_name) in path_segments(path).zip(layout) {
+        stem.push(b'/');
+        stem.extend_from_slice(if is_name { b"" } else { segment });
     }
-    let literals = pattern_segments(key.path()).map_while(|segment| match segment {
-        Segment::Literal(literal) => Some(1 + literal.len()),
-        _ => None,
-    });
-    &key.path()[..literals.sum()]
+    stem
 }
 
 impl Links {
