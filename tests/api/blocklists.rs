@@ -104,16 +104,20 @@ fn a_new_entry_takes_down_links_on_every_origin_and_a_cut_file_revives_none() {
     );
     assert_eq!(bulk.json()["results"][0]["status"], 422);
 
+    let takedown = &origin.api.get("/v1/admin/takedowns").json()["takedowns"][0];
+    let lift = || {
+        origin
+            .api
+            .delete(&format!("/v1/admin/takedowns/{}", takedown["id"]))
+    };
+    assert_problem(lift(), 409, "remove the entry");
+
     folder.write("list.txt", "");
     eventually("the entry has ended", || {
         shorten(&owner, "https://phish.example/").status == 201
     });
     assert!(is_served_disabled("bad"));
-    let takedown = &origin.api.get("/v1/admin/takedowns").json()["takedowns"][0];
-    origin
-        .api
-        .delete(&format!("/v1/admin/takedowns/{}", takedown["id"]))
-        .expect(200);
+    lift().expect(200);
     assert!(!is_served_disabled("bad"));
 }
 

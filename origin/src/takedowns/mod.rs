@@ -122,6 +122,7 @@ async fn take_down(
 #[utoipa::path(delete, path = "/v1/admin/takedowns/{id}", tag = "admin", params(("id" = i64, Path), Waiting),
     responses(
         (status = 200, description = "It is lifted", body = Takedown),
+        (status = 409, description = "It is still on a blocklist", body = Problem, content_type = "application/problem+json"),
         (status = 202, description = "It is still lifting, or some proxies lacked that when the wait ended", body = Takedown)))]
 async fn lift_takedown(
     State(origin): State<Arc<Origin>>,
@@ -130,6 +131,11 @@ async fn lift_takedown(
     Query(Waiting { wait }): Query<Waiting>,
 ) -> Answer {
     let bans = bans(&origin, &caller)?;
+    if let Some(list) = bans.get(id).await?.listed_in() {
+        return Err(Problem::conflict(format!(
+            "the blocklist {list:?} would bring it back; remove the entry from that file first"
+        )));
+    }
     bans.lift(id).await?;
     carry_out(
         &origin,

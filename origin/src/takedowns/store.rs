@@ -63,6 +63,11 @@ impl Takedown {
         }
     }
 
+    /// The blocklist that has it now.
+    pub(super) fn listed_in(&self) -> Option<&str> {
+        (self.blocklist.as_deref()).filter(|_| matches!(self.state.as_str(), "sweeping" | "held"))
+    }
+
     pub(super) fn is_under_way(&self) -> bool {
         matches!(self.state.as_str(), "sweeping" | "lifting")
     }
