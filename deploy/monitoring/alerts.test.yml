@@ -23,6 +23,9 @@ tests:
       - {series: 'carom_proxy_clicks_dropped_total{instance="good"}', values: 7x20}
       - {series: 'carom_proxy_certificate_expiry_timestamp_seconds{instance="good"}', values: 1296000x20}
       - {series: 'carom_loader_proxy_up{instance="good"}', values: 1x20}
+      - {series: 'carom_origin_click_backlog_seconds{instance="good"}', values: 30x20}
+      - {series: 'carom_origin_click_log_dropped_clicks_total{instance="good"}', values: 7x20}
+      - {series: 'carom_origin_parquet_dropped_clicks_total{instance="good"}', values: 7x20}
       - {series: 'carom_origin_database_up{instance="good"}', values: 1x20}
       - {series: 'carom_origin_fleet_lag_seconds{instance="good"}', values: 29x20}
       - {series: 'carom_origin_fleet_silent_seconds{instance="good"}', values: 59x20}
@@ -49,6 +52,9 @@ tests:
       - {series: 'carom_origin_certificate_expiry_timestamp_seconds{instance="bad-origin"}', values: 1123200x20}
       - {series: 'carom_loader_proxy_up{instance="bad"}', values: 0x20}
       - {series: 'carom_loader_file_refused{instance="bad"}', values: 1x20}
+      - {series: 'carom_origin_click_backlog_seconds{instance="bad"}', values: 31x20}
+      - {series: 'carom_origin_click_log_dropped_clicks_total{instance="bad"}', values: 0x15 1x5}
+      - {series: 'carom_origin_parquet_dropped_clicks_total{instance="bad"}', values: 7x20}
       - {series: 'carom_origin_database_up{instance="bad"}', values: 0x20}
       - {series: 'carom_origin_fleet_lag_seconds{instance="bad"}', values: 31x20}
       - {series: 'carom_origin_fleet_silent_seconds{instance="bad"}', values: 61x20}
@@ -70,4 +76,6 @@ tests:
           - {labels: '{alertname="CaromAccessLogDrops"}', value: 1}
           - {labels: '{alertname="CaromClicksWait"}', value: 1}
           - {labels: '{alertname="CaromClicksDropped"}', value: 1}
+          - {labels: '{alertname="CaromStatisticsBehind"}', value: 1}
+          - {labels: '{alertname="CaromClickLogFull"}', value: 1}
           - {labels: '{alertname="CaromCertificateExpires"}', value: 2}
