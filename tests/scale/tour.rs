@@ -43,6 +43,7 @@ impl<'a> Tour<'a> {
         self.links(&owner, name);
         self.clicks(&owner, name);
         self.pages(name);
+        self.paste(name);
         self.lists(name);
         self.takedowns(name);
         self.feed(name);
@@ -126,6 +127,18 @@ impl<'a> Tour<'a> {
             .with_header("content-type", "application/x-www-form-urlencoded");
         let answer = visitor.send("POST", &page, "password=open-sesame");
         assert_eq!(answer.location(), target);
+    }
+
+    fn paste(&self, name: &str) {
+        let (api, alias) = (&self.origin.api, format!("{name}-paste"));
+        let made = api
+            .post("/v1/pastes", json!({"custom_alias": alias, "text": name}))
+            .expect(201)
+            .json();
+        let (_, raw) = made["raw_url"].as_str().unwrap().split_once("/p/").unwrap();
+        let visitor = Client::new(self.origin.listening("pages"));
+        assert_eq!(visitor.get(&format!("/p/{raw}")).text(), name);
+        api.delete(&format!("/v1/urls/{alias}")).expect(204);
     }
 
     /// As the first account, which has most of the links.

@@ -9,7 +9,7 @@ use crate::{Error, Objects};
 /// The store, if it may be changed. The first one that a database writes to becomes its own.
 pub(super) async fn own_store(origin: &Origin) -> Result<&Objects, Error> {
     let objects = origin.pastes.objects().await?;
-    let sql = "SELECT marker FROM paste_store";
+    let sql = "SELECT marker FROM paste_store WHERE only_row";
     let marker = match origin.database.main.optional(sql, &[]).await? {
         Some(row) => row.get(0),
         None => adopt(origin, objects).await?,
