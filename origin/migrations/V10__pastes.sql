@@ -14,7 +14,7 @@ CREATE INDEX pastes_to_remove ON pastes (remove_after) WHERE remove_after IS NOT
 
 -- The name of an object that only the right store has. There is no row before the first paste.
 CREATE TABLE paste_store (
-    is_the_one boolean PRIMARY KEY DEFAULT true CHECK (is_the_one),
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     marker text NOT NULL
 );
 

@@ -29,7 +29,7 @@ async fn adopt(origin: &Origin, objects: &Objects) -> Result<String, Error> {
     objects.put(&proposed, note.into()).await?;
     let sql = "
         INSERT INTO paste_store (marker) VALUES ($1)
-        ON CONFLICT (is_the_one) DO UPDATE SET marker = paste_store.marker RETURNING marker";
+        ON CONFLICT (only_row) DO UPDATE SET marker = paste_store.marker RETURNING marker";
     let rows = origin.database.main.rows(sql, &[&proposed]).await?;
     let marker: String = rows[0].get(0);
     if marker != proposed {
