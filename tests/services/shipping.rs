@@ -31,7 +31,10 @@ fn clicks_wait_for_nats_and_the_stream_is_made_with_bounds() {
     assert_eq!(stream["name"], "CAROM_CLICKS");
     assert_eq!(stream["state"]["messages"], 1);
     assert_eq!(stream["config"]["max_bytes"], 4u64 << 30);
-    assert_eq!(stream["config"]["max_age"], 86_400_000_000_000u64);
+    assert_eq!(
+        stream["config"]["max_age"], 0,
+        "a batch that expired would be in no metric"
+    );
     assert_eq!(stream["config"]["discard"], "new");
 }
 
