@@ -12,7 +12,7 @@ const ROWS_MAX: u64 = 20_000;
 /// A name for people, and a piece of the statement's text.
 const SHOWN: [(&str, &str); 17] = [
     ("Look up a link for a proxy", "WITH RECURSIVE names"),
-    ("Create: is the code free?", "link_family(item.path)) rival"),
+    ("Create: is the code free?", "LIMIT 1000) family"),
     ("Create: find a link to reuse", "hashtext(l.target)"),
     ("Create or import: insert", "WITH inserted AS"),
     ("Edit", "UPDATE links link SET (ignore_case"),
