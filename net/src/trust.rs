@@ -5,7 +5,8 @@ use std::sync::{Arc, LazyLock};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{self, WebPkiSupportedAlgorithms, aws_lc_rs};
+use rustls::crypto::aws_lc_rs::kx_group::{SECP256R1, SECP384R1, X25519, X25519MLKEM768};
+use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms, aws_lc_rs};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, OtherError};
@@ -68,7 +69,11 @@ impl Trust {
     }
 
     pub fn client_config(&self, check: Check) -> ClientConfig {
-        let provider = Arc::new(aws_lc_rs::default_provider());
+        // In a browser's order. rustls puts P-384 second, which costs a server without ML-KEM milliseconds.
+        let provider = Arc::new(CryptoProvider {
+            kx_groups: vec![X25519MLKEM768, X25519, SECP256R1, SECP384R1],
+            ..aws_lc_rs::default_provider()
+        });
         let verifier = Verifier {
             trust: self.clone(),
             check,
