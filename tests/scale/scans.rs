@@ -50,7 +50,9 @@ fn assert_no_growth(few: &BTreeMap<String, Vec<Plan>>, many: &BTreeMap<String, V
             before.unwrap_or(0) * GROWTH_MAX + SLACK
         };
         let (rows, buffers) = (allowed(|it| it.rows), allowed(|it| it.buffers));
-        let is_scan = |it: &&Plan| !it.scanned.is_empty() || it.rows > rows || it.buffers > buffers;
+        // A mere call's buffers hold the planning of the function's statements, which are judged by themselves.
+        let walks = |it: &Plan| !it.indexes.is_empty() && it.buffers > buffers;
+        let is_scan = |it: &&Plan| !it.scanned.is_empty() || it.rows > rows || walks(it);
         faults.extend(runs.iter().find(is_scan).map(|run| {
             format!("{text}\n  may read {rows} rows and {buffers} buffers, but: {run:?}")
         }));
