@@ -171,7 +171,7 @@ fn without_a_header_the_first_row_is_a_link() {
     assert_eq!(lines("a;/b,/c", CSV), [LINK.replace("/b", "/b,/c")]);
     assert_eq!(lines("sep=;\na;/b", CSV), [LINK]);
     assert_eq!(lines("a,/b\nsource,target", CSV)[0], LINK);
-    assert!(lines("old,new\n/a,/b", CSV)[0].ends_with("name its columns source and target"));
+    assert!(lines("was,now\n/a,/b", CSV)[0].ends_with("name its columns source and target"));
     assert_last_starts("/a,/b", None, "fatal: neither the name nor a header");
 }
 
