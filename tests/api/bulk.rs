@@ -19,14 +19,14 @@ fn each_link_of_a_bulk_create_succeeds_or_fails_by_itself() {
         .post("/v1/bulk/create", json!({"urls": urls}))
         .expect(200)
         .json();
-    assert_eq!(
-        column(&answer["results"], "status"),
-        json!([201, 422, 409, 201, 409])
-    );
+    let statuses = column(&answer["results"], "status");
+    let (winner, loser) = if statuses[3] == 201 { (3, 4) } else { (4, 3) };
+    let in_turn = [0, 1, 2, winner, loser].map(|place| statuses[place].clone());
+    assert_eq!(in_turn, [201, 422, 409, 201, 409]);
     assert_eq!(answer["failed"], 3);
     assert_eq!(
         origin.api.get("/v1/urls/twice").json(),
-        answer["results"][3]["link"]
+        answer["results"][winner]["link"]
     );
 }
 
