@@ -6,7 +6,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 # Where rustup puts cargo, for a shell that was opened before it did, and where Debian puts nginx.
 export PATH := $(PATH):$(HOME)/.cargo/bin:/usr/sbin
 
-.PHONY: help run build dist test test-services lint bench
+.PHONY: help run build dist test test-services lint fuzz bench
 
 help:
 	@echo 'make run     build carom and start it with example links'
@@ -15,6 +15,7 @@ help:
 	@echo 'make test    run the tests'
 	@echo 'make test-services   run those that need NATS, S3 and DuckDB'
 	@echo 'make lint    run rustfmt, clippy, shellcheck, ruff and mypy'
+	@echo 'make fuzz    fuzz each parser for a minute'
 	@echo 'make bench   measure carom beside nginx and HAProxy, and rewrite docs/performance.md'
 
 run:
@@ -47,6 +48,11 @@ lint:
 	$(TARGET)/python-lint/bin/ruff format --no-cache --check examples/origin
 	$(TARGET)/python-lint/bin/ruff check --no-cache examples/origin
 	$(TARGET)/python-lint/bin/mypy --strict --cache-dir $(TARGET)/python-lint/cache examples/origin
+
+# SECONDS is for each target, as in: make fuzz ONLY='requests csv' SECONDS=600
+fuzz:
+	@scripts/setup.sh rust cargo-fuzz
+	@scripts/fuzz.sh $(or $(SECONDS),60) $(ONLY)
 
 # docs/performance.md explains the variables, as in: make bench ONLY=latency ROUNDS=1
 bench:

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Makes sure that the named tools are here: rust, postgres, curl, chromium, shellcheck, nginx, haproxy, prometheus,
-# python and nats; and python-lint (ruff and mypy), schemathesis, duckdb and seaweedfs, which go into folders of those names in target/.
+# python, cargo-fuzz and nats; and python-lint (ruff and mypy), schemathesis, duckdb and seaweedfs, which go into folders of those names in target/.
 # Installs a missing package, after asking if there is a terminal. For Rust it only gives advice.
 set -eu
 
@@ -96,6 +96,13 @@ need_seaweedfs() {
         fail "cannot install SeaweedFS into $target/seaweedfs."
 }
 
+need_cargo_fuzz() {
+    has "${CXX:-c++}" || install_package 'A C++ compiler' g++ gcc-c++ gcc g++
+    has prlimit || install_package prlimit util-linux util-linux util-linux util-linux-misc
+    cargo fuzz --version >/dev/null 2>&1 || cargo install --locked --version 0.13.2 cargo-fuzz >&2 ||
+        fail "cannot install cargo-fuzz."
+}
+
 for tool in "$@"; do
     case $tool in
         rust) need_rust ;;
@@ -106,6 +113,7 @@ for tool in "$@"; do
         nginx) [ -n "${NGINX_BIN:-}" ] || has nginx || install_package nginx nginx nginx nginx nginx ;;
         haproxy) [ -n "${HAPROXY_BIN:-}" ] || has haproxy || install_package HAProxy haproxy haproxy haproxy haproxy ;;
         prometheus) { has prometheus && has promtool; } || install_package Prometheus prometheus prometheus prometheus prometheus ;;
+        cargo-fuzz) need_cargo_fuzz ;;
         python) need_python ;;
         python-lint) need_venv python-lint mypy ;;
         nats) has nats-server || install_package NATS nats-server nats-server nats-server nats-server ;;

@@ -13,6 +13,8 @@ mod config;
 mod counters;
 mod decide;
 mod front;
+#[doc(hidden)]
+pub mod fuzzing;
 mod handover;
 mod hot;
 mod http;

@@ -19,7 +19,7 @@ pub struct Balancers {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Preamble {
+pub enum Preamble {
     Partial,
     Invalid,
     /// Without a `source` the balancer speaks for itself, as in a health check.
@@ -45,7 +45,7 @@ impl Balancers {
 }
 
 /// Reads the PROXY header, of either version, at the start of `input`.
-pub(crate) fn read_preamble(input: &[u8]) -> Preamble {
+pub fn read_preamble(input: &[u8]) -> Preamble {
     let whole = |length, source: Option<IpAddr>| Preamble::Whole {
         length,
         source: source.map(|source| source.to_canonical()),

@@ -13,8 +13,7 @@ use carom_net::Certificates;
 
 pub use self::access_log::AccessLog;
 pub(crate) use self::access_log::{Visit, open_log};
-pub use self::balancers::Balancers;
-pub(crate) use self::balancers::{Preamble, read_preamble};
+pub use self::balancers::{Balancers, Preamble, read_preamble};
 pub use self::limits::Limits;
 pub use self::pages::{ErrorPage, Header, PageError, Pages};
 pub(crate) use self::quotas::{MissQuota, Seat, Seats};

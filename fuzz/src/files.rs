@@ -1,0 +1,134 @@
+//! Link files and CDN logs: what is read can be served, and reads back the same once we have written it.
+
+use std::ops::ControlFlow;
+
+use carom_formats::{
+    Defaults, Entry, Error, Format, Output, Prefix, Reading, Row, WriteError, Writer, cloudfront,
+};
+use carom_link::{Host, RequestBuffer, Status};
+
+use crate::{NOW, check_message, links};
+
+/// A few compressed bytes can hold any number of rows.
+const ROWS_MAX: usize = 200;
+
+pub(crate) fn check(format: Option<Format>, input: &[u8]) -> bool {
+    let reading = reading(format, input);
+    let (entries, outcome) = read(input, &reading);
+    let mut rows = Vec::new();
+    for entry in entries {
+        match entry {
+            Entry::Link(row) => rows.push(row),
+            Entry::Bad(problem) | Entry::Warning(problem) => check_message(problem),
+            Entry::Delete { .. } => assert!(reading.changes),
+        }
+    }
+    outcome.as_ref().err().into_iter().for_each(check_message);
+    if rows.is_empty() || matches!(outcome, Err(Error::Stopped)) {
+        return false;
+    }
+    rows.iter().for_each(|row| links::check(&row.link));
+    links::check_served(&links::table_of(rows.iter().map(|row| &row.link)));
+
+    let report = carom_formats::check::check(input, &reading, &[], NOW);
+    assert_eq!(report.links, rows.len());
+    for finding in report.problems {
+        check_message(finding.message + &finding.remedy);
+    }
+    for output in Output::ALL {
+        check_round_trip(output, &rows);
+    }
+    outcome.is_ok()
+}
+
+pub(crate) fn check_cloudfront(input: &[u8]) -> bool {
+    let (mut spelling, mut hits) = (RequestBuffer::default(), 0);
+    let outcome = cloudfront::read(input, |line| {
+        assert!(line.log.bytes().all(|byte| byte.is_ascii_graphic()));
+        assert!(line.place < line.number);
+        if let Ok(Some(hit)) = line.hit.map_err(check_message) {
+            let [host, path, query] = [&hit.host, &hit.path, &hit.query].map(String::as_bytes);
+            if let Some(request) = spelling.request(host, path, query) {
+                assert!(request.path_str().starts_with('/'));
+                assert!(request.path().iter().all(u8::is_ascii_graphic));
+            }
+            hits += 1;
+        }
+        stop_at_limit(line.number as usize)
+    });
+    outcome.map_err(check_message).is_ok() && hits > 0
+}
+
+/// The file's length picks the flags, so that a seed is a plain file.
+fn reading(format: Option<Format>, input: &[u8]) -> Reading {
+    let defaults = match input.len() % 8 {
+        choice @ (0 | 1) => Defaults {
+            status: Some(Status::TemporaryRedirect),
+            host: Host::parse("go.example").ok(),
+            drops_host: choice == 0,
+            prefix: Prefix::parse("/old").ok(),
+            ignore_case: true,
+        },
+        _ => Defaults::default(),
+    };
+    Reading {
+        format,
+        defaults,
+        changes: !input.len().is_multiple_of(3),
+        bounded_memory: false,
+    }
+}
+
+fn read(input: &[u8], reading: &Reading) -> (Vec<Entry>, Result<(), Error>) {
+    let mut entries = Vec::new();
+    let outcome = carom_formats::read(input, reading, |entry| {
+        entries.push(entry);
+        stop_at_limit(entries.len())
+    });
+    (entries, outcome.map(drop))
+}
+
+fn stop_at_limit(rows: usize) -> ControlFlow<()> {
+    match rows {
+        ..=ROWS_MAX => ControlFlow::Continue(()),
+        _ => ControlFlow::Break(()),
+    }
+}
+
+fn check_round_trip(output: Output, rows: &[Row]) {
+    let mut writer = Writer::new(output, Vec::new()).unwrap();
+    let is_map = matches!(output, Output::Nginx | Output::Haproxy);
+    // A map's key has a host only by its server's configuration, which the reader does not see.
+    let written: Vec<&Row> = (rows.iter())
+        .filter(|row| !is_map || row.link.key().host().is_none())
+        .filter(|row| match writer.write(&row.link, &row.about) {
+            Err(WriteError::Unwritable(_)) if is_map => false,
+            outcome => outcome.map(|()| true).unwrap(),
+        })
+        .collect();
+    let file = writer.finish().unwrap();
+    let reading = Reading {
+        format: Format::named(output.name()),
+        ..Reading::default()
+    };
+    let (mut entries, outcome) = read(&file, &reading);
+    let shown = String::from_utf8_lossy(&file);
+    assert!(outcome.is_ok(), "{outcome:?} in\n{shown}");
+    entries.retain(|entry| !matches!(entry, Entry::Warning(_)));
+    assert_eq!(entries.len(), written.len(), "{shown}");
+    for (entry, Row { link, about, .. }) in entries.iter().zip(written) {
+        let Entry::Link(back) = entry else {
+            panic!("{entry:?} in\n{shown}");
+        };
+        if is_map {
+            let [path, path_back] = [link, &back.link].map(|link| link.key().to_string());
+            assert!(
+                path.eq_ignore_ascii_case(&path_back),
+                "{path} as {path_back} in\n{shown}"
+            );
+            assert_eq!(back.link.target(), link.target(), "{shown}");
+        } else {
+            assert_eq!((&back.link, &back.about), (link, about), "{shown}");
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! What must hold of links, whichever parser made them.
+
+use carom_link::{Fields, Link, packed};
+use carom_proxy::Front;
+use carom_proxy::fuzzing::converse;
+use carom_table::Table;
+
+use crate::{NOW, responses};
+
+/// A link is the same once packed, and once validated again, as it is on each hop to a proxy.
+pub(crate) fn check(link: &Link) {
+    assert!(link.view().is_sound(), "{link:?}");
+    assert_eq!(Fields::from(link.view()).to_link().as_ref(), Ok(link));
+    let mut bytes = Vec::new();
+    packed::pack(link.view(), &mut bytes);
+    assert_eq!(packed::unpack(&bytes), Some((link.view(), &[][..])));
+}
+
+pub(crate) fn table_of<'a>(links: impl IntoIterator<Item = &'a Link>) -> Table {
+    let mut table = Table::default();
+    let mut editor = table.edit();
+    for link in links {
+        editor.apply(&carom_link::Change::Put(link.clone()));
+    }
+    drop(editor);
+    table
+}
+
+/// Asks a proxy that holds the table for each of its links.
+pub(crate) fn check_served(table: &Table) {
+    if table.is_empty() {
+        return;
+    }
+    let mut input = Vec::new();
+    for key in table.links().map(|link| link.key()) {
+        input.extend_from_slice(b"GET ");
+        key.write_sample_path(&mut input);
+        let host = key.host().strip_prefix(b"*").unwrap_or(key.host());
+        let label = &b"any"[..3 * (key.host().len() - host.len())];
+        let rest = [
+            b"?",
+            key.if_query(),
+            b" HTTP/1.1\r\nHost: ",
+            label,
+            host,
+            b"\r\n\r\n",
+        ];
+        input.extend(rest.concat());
+    }
+    for exchange in converse(table, &Front::default(), NOW, [&input[..]]) {
+        responses::check(&input[exchange.start..], &exchange.response);
+    }
+}
