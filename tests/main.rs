@@ -4,6 +4,7 @@ mod api;
 mod cli;
 mod click_log;
 mod clicks;
+mod compatibility;
 mod deploy;
 mod feed;
 mod fleet;

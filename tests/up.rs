@@ -2,7 +2,7 @@
 
 mod clicks;
 mod refusals;
-mod running;
+pub(crate) mod running;
 mod setup;
 mod state;
 mod status;

@@ -7,3 +7,4 @@ mod consumer;
 mod parquet;
 mod pastes;
 mod shipping;
+mod stored;

@@ -10,14 +10,14 @@ use nix::unistd::Pid;
 
 use crate::harness::*;
 
-pub(super) struct Up {
-    pub(super) process: Process,
-    pub(super) redirects: SocketAddr,
-    pub(super) api: Client,
+pub(crate) struct Up {
+    pub(crate) process: Process,
+    pub(crate) redirects: SocketAddr,
+    pub(crate) api: Client,
 }
 
 /// `carom up` on addresses of the test's own, unless `args` give others.
-pub(super) fn command(data: &str, args: &[&str]) -> Command {
+pub(crate) fn command(data: &str, args: &[&str]) -> Command {
     let mut command = carom(&["up", "--data", data]);
     command.args(args).env("CAROM_WORKERS", "2");
     command.env("CAROM_POSTGRES_BIN", Postgres::bin());
@@ -43,7 +43,7 @@ impl Up {
     }
 
     /// Returns once the greeting is out.
-    pub(super) fn spawn(command: Command, data: &Path) -> Self {
+    pub(crate) fn spawn(command: Command, data: &Path) -> Self {
         let process = Process::spawn(command);
         process.wait_for_stdout("Ctrl-C");
         let key = fs::read_to_string(data.join("api-key")).unwrap();
@@ -54,13 +54,13 @@ impl Up {
         }
     }
 
-    pub(super) fn get(&self, target: &str) -> Response {
+    pub(crate) fn get(&self, target: &str) -> Response {
         get(self.redirects, target)
     }
 
     /// Succeeds only if Postgres, the origin, the loader and the proxy all work.
     #[track_caller]
-    pub(super) fn create(&self, alias: &str) {
+    pub(crate) fn create(&self, alias: &str) {
         let target = format!("https://example.com/{alias}");
         let link = json!({"custom_alias": alias, "long_url": target});
         self.api.post("/v1/urls?wait=30s", link).expect(201);

@@ -1,0 +1,86 @@
+//! Stored tables: a `--state` directory, snapshots in both forms, and a batch of changes.
+
+use std::fs;
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::process::Command;
+
+use super::fixture::{Fixture, assert_keeps};
+use super::record::{self, asked};
+use crate::harness::*;
+
+#[test]
+fn stored_tables_answer_as_they_did_and_take_changes() {
+    Fixture::all().iter().for_each(open);
+}
+
+pub(super) fn open(fixture: &Fixture) {
+    let changes = fixture.read("changes.jsonl");
+
+    let (mut proxy, _state) = from_state(&fixture.read("up/proxy/table"));
+    assert_holds(&proxy, fixture, "state");
+    let mut header = fixture.recorded("state")["status"].take();
+    let seq = header["seq"].as_u64().unwrap();
+    (header["carom"], header["after"], header["seq"]) = (1.into(), seq.into(), (seq + 1).into());
+    let takedown = stream(header, &[json!({"path": "/sale", "disabled": true})]);
+    proxy.post_changes(takedown).expect(200);
+    proxy.restart();
+    proxy.get("/sale").expect(410);
+    assert_eq!(proxy.status()["seq"], seq + 1);
+
+    assert_holds(
+        &from_state(&fixture.read("partial.bin")).0,
+        fixture,
+        "partial",
+    );
+
+    let from_text = Proxy::start(&[]);
+    from_text
+        .put_snapshot(fixture.read("snapshot.jsonl"))
+        .expect(200);
+    let (from_binary, _state) = from_state(&fixture.read("snapshot.bin"));
+    for proxy in [from_text, from_binary, from_predecessor(fixture)] {
+        assert_holds(&proxy, fixture, "snapshot");
+        proxy.post_changes(&changes).expect(200);
+        assert_holds(&proxy, fixture, "state");
+    }
+}
+
+#[track_caller]
+pub(super) fn assert_holds(proxy: &Proxy, fixture: &Fixture, name: &str) {
+    let recorded = fixture.recorded(name);
+    let now = record::table(proxy.address, &proxy.admin, asked(&recorded["answers"]));
+    assert_keeps(&now, &recorded, name);
+}
+
+fn from_state(table: &[u8]) -> (Proxy, Folder) {
+    let state = Folder::new();
+    fs::write(state.path("table"), table).unwrap();
+    let proxy = Proxy::start(&["--state", &state.path("")]);
+    proxy.wait_until_ready();
+    (proxy, state)
+}
+
+/// As in an upgrade in place from the release that wrote the fixture.
+fn from_predecessor(fixture: &Fixture) -> Proxy {
+    let mut line = None;
+    let proxy = Proxy::start_with(&[], |command| {
+        line = Some(hand_over(command, &fixture.read("snapshot.bin")));
+    });
+    let mut serving = [0];
+    line.unwrap().read_exact(&mut serving).unwrap();
+    assert_eq!(&serving, b"S");
+    proxy
+}
+
+/// Plays an old proxy that has a table to pass on, and no sockets.
+pub(super) fn hand_over(successor: &mut Command, image: &[u8]) -> UnixStream {
+    let (mut line, far_end) = UnixStream::pair().unwrap();
+    line.set_read_timeout(Some(PATIENCE)).unwrap();
+    line.write_all(&[b"T", image].concat()).unwrap();
+    successor
+        .env("CAROM_HANDOVER", "1")
+        .stdin(OwnedFd::from(far_end));
+    line
+}
