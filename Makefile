@@ -6,7 +6,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 # Where rustup puts cargo, for a shell that was opened before it did, and where Debian puts nginx.
 export PATH := $(PATH):$(HOME)/.cargo/bin:/usr/sbin
 
-.PHONY: help run build dist test test-services lint fuzz bench
+.PHONY: help run build dist test test-services chaos lint fuzz bench
 
 help:
 	@echo 'make run     build carom and start it with example links'
@@ -14,6 +14,7 @@ help:
 	@echo 'make dist    pack it with its manual and deploy/ into target/dist/'
 	@echo 'make test    run the tests'
 	@echo 'make test-services   run those that need NATS, S3 and DuckDB'
+	@echo 'make chaos   break a fleet under load, and check the promises'
 	@echo 'make lint    run rustfmt, clippy, shellcheck, ruff and mypy'
 	@echo 'make fuzz    fuzz each parser for a minute'
 	@echo 'make bench   measure carom beside nginx and HAProxy, and rewrite docs/performance.md'
@@ -38,11 +39,16 @@ test-services:
 	@scripts/setup.sh rust postgres nats seaweedfs duckdb
 	cargo test --workspace --locked --test services
 
+# docs/chaos.md explains the variables, as in: make chaos SECONDS=1800 SEED=7
+chaos:
+	@scripts/setup.sh rust postgres haproxy
+	$(SECONDS:%=CHAOS_SECONDS=%) $(SEED:%=CHAOS_SEED=%) cargo test --workspace --locked --test chaos -- --nocapture
+
 lint:
 	@scripts/setup.sh rust shellcheck python-lint
 	cargo fmt --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
-	cargo clippy --workspace --test services --locked -- -D warnings
+	cargo clippy --workspace --test services --test chaos --locked -- -D warnings
 	cargo clippy --no-default-features --locked -- -D warnings
 	shellcheck .ci/run scripts/*.sh
 	$(TARGET)/python-lint/bin/ruff format --no-cache --check examples/origin

@@ -15,8 +15,10 @@ pub(crate) struct Output {
 }
 
 /// The program under test, with none of the caller's `CAROM_*` and `AWS_*` settings.
+/// `CAROM_TEST_BINARY` names another build of it.
 pub(crate) fn carom(args: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_carom"));
+    let built = env!("CARGO_BIN_EXE_carom");
+    let mut command = Command::new(env::var_os("CAROM_TEST_BINARY").unwrap_or(built.into()));
     command.args(args).stdin(Stdio::null());
     for (name, _) in env::vars_os() {
         let bytes = name.as_encoded_bytes();
@@ -29,6 +31,20 @@ pub(crate) fn carom(args: &[&str]) -> Command {
         .env("CAROM_RESOLVER", "off")
         .env("CAROM_PAGES", format!("{}:0", super::free_address().ip()));
     command
+}
+
+/// HAProxy in the foreground, with the configuration in this file.
+pub(crate) fn haproxy(config: &str) -> Process {
+    let mut command = Command::new(env::var_os("HAPROXY_BIN").unwrap_or("haproxy".into()));
+    command.args(["-db", "-f", config]);
+    Process::spawn(command)
+}
+
+/// Past this size a write of that process fails part-way, as on a full disk.
+pub(crate) fn limit_file_size(pid: u32, bytes: &str) {
+    let mut command = Command::new("prlimit");
+    command.args([format!("--pid={pid}"), format!("--fsize={bytes}:")]);
+    finish(command).success();
 }
 
 #[track_caller]

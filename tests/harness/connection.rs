@@ -39,6 +39,12 @@ impl Connection {
         self.request("GET", "s.example", target)
     }
 
+    /// For a server that may fail.
+    pub(crate) fn try_get(&mut self, target: &str) -> io::Result<Response> {
+        self.socket.write_all(get_request(target).as_bytes())?;
+        self.try_read(true)
+    }
+
     #[track_caller]
     pub(crate) fn request(&mut self, method: &str, host: &str, target: &str) -> Response {
         self.send(format!(
@@ -50,7 +56,7 @@ impl Connection {
     /// Sends a GET and leaves its answer for `read`.
     #[track_caller]
     pub(crate) fn send_get(&mut self, target: &str) {
-        self.send(format!("GET {target} HTTP/1.1\r\nHost: s.example\r\n\r\n"));
+        self.send(get_request(target));
     }
 
     #[track_caller]
@@ -106,6 +112,10 @@ impl Connection {
             _ => Ok(()),
         }
     }
+}
+
+fn get_request(target: &str) -> String {
+    format!("GET {target} HTTP/1.1\r\nHost: s.example\r\n\r\n")
 }
 
 fn parse_head(bytes: &[u8]) -> io::Result<Option<(usize, Response)>> {

@@ -1,16 +1,17 @@
 //! A real Postgres for one test, run as `carom up` runs it. It starts from a copy of an empty one.
 
 use std::env;
-use std::fs::File;
+use std::fs::{self, File};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use nix::unistd::geteuid;
+use nix::sys::signal::kill;
+use nix::unistd::{Pid, geteuid};
 
 use super::cluster::{Cluster, Installation, LAST_SIGNAL, STOP_SIGNAL};
-use super::{Folder, Process, eventually, finish, free_address};
+use super::{Folder, Process, Signal, eventually, finish, free_address};
 
 pub(crate) struct Postgres {
     process: Process,
@@ -19,6 +20,12 @@ pub(crate) struct Postgres {
     /// Where it listens besides its socket.
     tcp: Option<SocketAddr>,
 }
+
+/// A copy of a running server's data.
+pub(crate) struct Backup(Folder);
+
+/// The processes of a server that stands still until this is dropped.
+pub(crate) struct Paused(Vec<Pid>);
 
 impl Postgres {
     pub(crate) fn start() -> Self {
@@ -40,18 +47,16 @@ impl Postgres {
 
     /// A streaming replica of a server from `start_primary`.
     pub(crate) fn start_replica(&self) -> Self {
-        let primary = self.tcp.expect("the primary listens on TCP");
-        Self::start_in(None, |directory| {
-            let mut command = Command::new(Self::bin().join("pg_basebackup"));
-            command
-                .args(["--write-recovery-conf", "--checkpoint=fast", "--no-sync"])
-                .args(["--username=carom", "--no-manifest"])
-                .arg(format!("--host={}", primary.ip()))
-                .arg(format!("--port={}", primary.port()))
-                .arg("--pgdata")
-                .arg(directory.join("data"));
-            finish(command).success();
-        })
+        Self::start_replica_of(self.address())
+    }
+
+    /// A streaming replica of whichever server is at `primary`. It can be followed in its turn.
+    pub(crate) fn start_replica_of(primary: SocketAddr) -> Self {
+        Backup::of(primary, &["--write-recovery-conf"]).restore()
+    }
+
+    pub(crate) fn back_up(&self) -> Backup {
+        Backup::of(self.address(), &[])
     }
 
     /// Another server with this one's data, as a restored backup has. This one must be stopped.
@@ -68,6 +73,10 @@ impl Postgres {
     /// The directory of the Postgres programs.
     pub(crate) fn bin() -> &'static Path {
         &TEMPLATE.bin
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.tcp.expect("the server listens on TCP")
     }
 
     /// The same across restarts.
@@ -107,6 +116,18 @@ impl Postgres {
         self.process.wait();
     }
 
+    /// Each of its processes has a session of its own, so they are stopped one by one.
+    pub(crate) fn pause(&mut self) -> Paused {
+        self.process.pause();
+        let id = self.process.pid();
+        let children = fs::read_to_string(format!("/proc/{id}/task/{id}/children")).unwrap();
+        let children = children.split_whitespace().map(|id| id.parse().unwrap());
+        // The parent comes last: until it runs again, no child's id can be given to another.
+        let all: Vec<_> = (children.chain([id.cast_signed()]).map(Pid::from_raw)).collect();
+        (all.iter()).for_each(|id| kill(*id, Signal::SIGSTOP).unwrap());
+        Paused(all)
+    }
+
     /// Crashes the server if it runs, and starts it again.
     pub(crate) fn restart(&mut self) {
         self.crash();
@@ -119,14 +140,47 @@ impl Postgres {
 
     fn start_in(tcp: Option<SocketAddr>, fill: impl FnOnce(&Path)) -> Self {
         let folder = Folder::new();
+        fill(&folder.root().join("postgres"));
+        Self::start_from(folder, tcp)
+    }
+
+    fn start_from(folder: Folder, tcp: Option<SocketAddr>) -> Self {
         let directory = folder.root().join("postgres");
-        fill(&directory);
         let cluster = Cluster::open(&directory, Some(Self::bin())).unwrap();
         Self {
             process: serve(&cluster, tcp),
             cluster,
             folder,
             tcp,
+        }
+    }
+}
+
+impl Backup {
+    fn of(server: SocketAddr, args: &[&str]) -> Self {
+        let (folder, bin) = (Folder::new(), Postgres::bin());
+        let mut command = Command::new(bin.join("pg_basebackup"));
+        command
+            .args(["--checkpoint=fast", "--no-sync"])
+            .args(["--username=carom", "--no-manifest"])
+            .arg(format!("--host={}", server.ip()))
+            .arg(format!("--port={}", server.port()))
+            .args(["--pgdata", &folder.path("postgres/data")])
+            .args(args);
+        finish(command).success();
+        Self(folder)
+    }
+
+    /// Starts a server on this data, at a new address.
+    pub(crate) fn restore(self) -> Postgres {
+        Postgres::start_from(self.0, Some(free_address()))
+    }
+}
+
+impl Drop for Paused {
+    fn drop(&mut self) {
+        for id in &self.0 {
+            kill(*id, Signal::SIGCONT).ok();
         }
     }
 }

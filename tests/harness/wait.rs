@@ -1,5 +1,6 @@
 //! Tests wait for conditions, never for a fixed time.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -13,14 +14,31 @@ pub(crate) fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 #[track_caller]
-pub(crate) fn eventually_some<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+pub(crate) fn eventually_some<T>(what: &str, look: impl FnMut() -> Option<T>) -> T {
+    let Some(found) = in_time(look) else {
+        panic!("gave up waiting: {what}")
+    };
+    found
+}
+
+/// For a test that has more to say before it fails.
+pub(crate) fn in_time<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
     loop {
-        if let Some(found) = look() {
+        let found = look();
+        if found.is_some() || start.elapsed() >= PATIENCE {
             return found;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting: {what}");
         thread::sleep((start.elapsed() / 10).clamp(Duration::from_millis(2), PATIENCE / 600));
+    }
+}
+
+/// Sets the flag when dropped, which ends a load even if the test fails.
+pub(crate) struct Stop<'a>(pub(crate) &'a AtomicBool);
+
+impl Drop for Stop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, SeqCst);
     }
 }
 

@@ -1,7 +1,6 @@
 //! Who the visitor is, as the access log shows it.
 
 use std::net::SocketAddr;
-use std::process::Command;
 
 use rustls::version::TLS13;
 
@@ -10,7 +9,7 @@ use super::link;
 use super::observed::{logged, metric, wait_for_drops};
 use super::tls_visitor::{Identity, Visitor};
 use crate::harness::{
-    Connection, Folder, Process, Proxy, eventually, eventually_some, free_address,
+    Connection, Folder, Proxy, eventually, eventually_some, free_address, haproxy,
 };
 
 const BELIEVING: [&str; 4] = ["--proxy-protocol", "127.0.0.0/8", "--access-log", "-"];
@@ -139,9 +138,7 @@ fn haproxy_passes_visitors_through_and_its_health_checks_pass() {
         proxy.admin.address.ip(),
         proxy.admin.address.port(),
     );
-    let mut command = Command::new(std::env::var("HAPROXY_BIN").unwrap_or("haproxy".into()));
-    command.args(["-db", "-f", &folder.write("haproxy.cfg", config)]);
-    let haproxy = Process::spawn(command);
+    let haproxy = haproxy(&folder.write("haproxy.cfg", config));
     let through =
         |front: SocketAddr| eventually_some("HAProxy listens", || Connection::try_open(front).ok());
 

@@ -4,7 +4,9 @@ use std::fs;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 use super::{batch, link, numbered, snapshot, takedown};
-use crate::harness::{Folder, Loader, Origin, Postgres, Proxy, eventually, finish, json, stream};
+use crate::harness::{
+    Folder, Loader, Origin, Postgres, Proxy, eventually, finish, json, limit_file_size, stream,
+};
 
 fn saved(folder: &Folder, takedowns: u64) -> Proxy {
     let proxy = Proxy::start(&["--state", &folder.path("state")]);
@@ -17,16 +19,6 @@ fn saved(folder: &Folder, takedowns: u64) -> Proxy {
 
 fn file_size(folder: &Folder) -> u64 {
     fs::metadata(folder.path("state/table")).unwrap().len()
-}
-
-/// Past this size a write fails part-way, as on a full disk.
-fn limit_file_size(proxy: &Proxy, bytes: &str) {
-    let mut command = std::process::Command::new("prlimit");
-    command.args([
-        format!("--pid={}", proxy.pid()),
-        format!("--fsize={bytes}:"),
-    ]);
-    finish(command).success();
 }
 
 #[test]
@@ -171,7 +163,7 @@ fn damaged_or_newer_state_is_refused_and_left_as_it_is() {
 fn on_a_full_disk_a_takedown_shows_but_is_not_acknowledged() {
     let folder = Folder::new();
     let mut proxy = saved(&folder, 3);
-    limit_file_size(&proxy, &(file_size(&folder) + 20).to_string());
+    limit_file_size(proxy.pid(), &(file_size(&folder) + 20).to_string());
     let both = batch(
         3,
         &["/3", "/4"].map(|path| json!({"path": path, "disabled": true})),
@@ -192,7 +184,7 @@ fn on_a_full_disk_a_takedown_shows_but_is_not_acknowledged() {
         (410, 410, &json!(3))
     );
 
-    limit_file_size(&proxy, "unlimited");
+    limit_file_size(proxy.pid(), "unlimited");
     assert_eq!(proxy.post_changes(&both).expect(200).json()["seq"], 5);
     proxy.restart();
     assert_eq!(
@@ -210,7 +202,7 @@ fn a_snapshot_that_cannot_be_saved_leaves_the_saved_one_whole() {
         &numbered(1000),
     );
     for then_there_is_room in [false, true] {
-        limit_file_size(&proxy, "4096");
+        limit_file_size(proxy.pid(), "4096");
         proxy.put_snapshot(&next).expect(507);
         assert_eq!(
             (proxy.get("/999").status, &proxy.status()["epoch"]),
@@ -220,7 +212,7 @@ fn a_snapshot_that_cannot_be_saved_leaves_the_saved_one_whole() {
             .post_changes(batch(1, &[link("/of-the-old-epoch")]))
             .expect(409);
         if then_there_is_room {
-            limit_file_size(&proxy, "unlimited");
+            limit_file_size(proxy.pid(), "unlimited");
             proxy.put_snapshot(&next).expect(200);
         }
         proxy.restart();
@@ -265,13 +257,13 @@ fn the_directory_is_locked_but_can_be_checked() {
 fn after_an_unsaved_step_back_no_change_is_acknowledged_until_a_snapshot() {
     let folder = Folder::new();
     let proxy = saved(&folder, 3);
-    limit_file_size(&proxy, "64");
+    limit_file_size(proxy.pid(), "64");
     let older = snapshot(&numbered(10));
     proxy
         .admin
         .send("PUT", "/v1/snapshot?force=true", older)
         .expect(507);
-    limit_file_size(&proxy, "unlimited");
+    limit_file_size(proxy.pid(), "unlimited");
     for seq in [2, 3] {
         proxy.post_changes(takedown(seq)).expect(409);
     }

@@ -6,50 +6,10 @@ use std::os::unix::process::CommandExt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::thread;
 
-use nix::sys::signal::kill;
-use nix::unistd::Pid;
-
 use super::{numbered, snapshot, takedown};
 use crate::harness::{
-    Connection, Folder, Mock, Proxy, Response, Signal, eventually, eventually_some,
+    Connection, Folder, Mock, Proxy, Response, Signal, Stop, Successor, eventually,
 };
-
-/// A process that took over from one that the test started. It is killed when dropped.
-struct Successor(Pid);
-
-impl Successor {
-    /// The `count`th in the log, which all of them share.
-    fn of(proxy: &Proxy, count: usize) -> Self {
-        eventually_some("a new process takes over", || {
-            let log = proxy.log();
-            let line = log
-                .lines()
-                .filter_map(|line| line.strip_suffix(" has taken over"))
-                .nth(count - 1)?;
-            Some(Self(Pid::from_raw(line.rsplit(' ').next()?.parse().ok()?)))
-        })
-    }
-}
-
-impl Drop for Successor {
-    fn drop(&mut self) {
-        // One that has handed over has exited, and its id may be another's by now.
-        if fs::read(format!("/proc/{}/environ", self.0))
-            .is_ok_and(|it| it.windows(14).any(|it| it == b"CAROM_HANDOVER"))
-        {
-            kill(self.0, Signal::SIGKILL).ok();
-        }
-    }
-}
-
-/// Ends the load even if the test fails.
-struct Stop<'a>(&'a AtomicBool);
-
-impl Drop for Stop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, SeqCst);
-    }
-}
 
 #[test]
 fn under_load_no_request_fails_and_no_takedown_comes_back() {
@@ -105,7 +65,7 @@ fn under_load_no_request_fails_and_no_takedown_comes_back() {
         let second = Successor::of(&proxy, 1);
         assert!(proxy.wait().success());
         takedowns_go_on();
-        kill(second.0, Signal::SIGUSR2).unwrap();
+        second.signal(Signal::SIGUSR2);
         let third = Successor::of(&proxy, 2);
         takedowns_go_on();
         third
@@ -182,7 +142,7 @@ fn the_new_process_appends_to_the_old_one_s_state_and_outlives_its_loss() {
 
     fs::remove_dir_all(&state).unwrap();
     fs::write(&state, "").unwrap();
-    kill(second.0, Signal::SIGUSR2).unwrap();
+    second.signal(Signal::SIGUSR2);
     let _third = Successor::of(&proxy, 2);
     eventually("it says so", || {
         proxy.log().contains("cannot write to --state")

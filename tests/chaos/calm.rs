@@ -1,0 +1,93 @@
+//! What a fleet must get to by itself once it is left in peace. How soon does not matter.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+
+use crate::harness::{Client, Postgres, Value, in_time};
+use crate::history::{Answer, Door, Event, Link, State, link_at};
+use crate::ledger;
+use crate::users::{Change, Users};
+
+/// A steady link, whose edits show that the feed works.
+const CANARY: Link = 0;
+
+pub(crate) struct Calm<'a> {
+    users: &'a Users<'a>,
+    stuck: AtomicBool,
+}
+
+impl<'a> Calm<'a> {
+    pub(crate) fn new(users: &'a Users<'a>) -> Self {
+        let stuck = false.into();
+        Self { users, stuck }
+    }
+
+    pub(crate) fn is_stuck(&self) -> bool {
+        self.stuck.load(SeqCst)
+    }
+
+    pub(crate) fn takes_a_write(&self) {
+        self.acknowledges_edit(CANARY);
+    }
+
+    pub(crate) fn proxies_equal(&self, postgres: &Postgres) {
+        self.reach(|| {
+            let stored = ledger::links(postgres);
+            for (proxy, admin) in self.users.fleet.admins.iter().enumerate() {
+                let held = table(admin).ok_or(format!("proxy {proxy} gives no table"))?;
+                let mut links = stored.keys().chain(held.keys());
+                if let Some(link) = links.find(|link| held.get(link) != stored.get(link)) {
+                    let (held, stored) = (held.get(link), stored.get(link));
+                    return Err(format!(
+                        "proxy {proxy} has link {link} as {held:?}, and Postgres as {stored:?}"
+                    ));
+                }
+            }
+            Ok(())
+        });
+    }
+
+    /// Without this, a fleet that counted no click at all would pass.
+    pub(crate) fn counts_clicks(&self, postgres: &Postgres) {
+        let link = self.users.create();
+        self.acknowledges_edit(link);
+        let answers = (0..20).map(|n| self.users.visit(Door::Proxy(n % 2), link));
+        let served = answers
+            .filter(|it| matches!(it, Answer::Redirect(_)))
+            .count() as u64;
+        self.reach(|| match ledger::clicks(postgres).remove(&link) {
+            Some(counted) if counted >= served => Ok(()),
+            counted => Err(format!("of {served} clicks, {counted:?} are counted")),
+        });
+    }
+
+    fn acknowledges_edit(&self, link: Link) {
+        self.reach(|| match self.users.write(link, Change::Edit, true) {
+            write if write.acknowledged == [true; 2] => Ok(()),
+            write => Err(format!("the fleet does not acknowledge {write:?}")),
+        });
+    }
+
+    fn reach(&self, mut look: impl FnMut() -> Result<(), String>) {
+        let mut lack = String::new();
+        if !self.is_stuck() && in_time(|| look().map_err(|it| lack = it).ok()).is_none() {
+            self.stuck.store(true, SeqCst);
+            self.users.history.record(Event::Stuck(lack));
+        }
+    }
+}
+
+fn table(admin: &Client) -> Option<BTreeMap<Link, State>> {
+    let answer = admin.try_send("GET", "/v1/snapshot", "").ok()?;
+    let text = (answer.status == 200).then(|| answer.text())?;
+    let link = |line: &str| {
+        let fields: Value = line.parse().unwrap();
+        let (path, target) = (fields["path"].as_str()?, fields["target"].as_str());
+        let target = target.unwrap_or_default().to_owned();
+        Some(match fields["disabled"] == true {
+            true => (link_at(path), State::Disabled(target)),
+            false => (link_at(path), State::Redirects(target)),
+        })
+    };
+    Some(text.lines().filter_map(link).collect())
+}

@@ -1,0 +1,96 @@
+//! A fleet of real processes under load and faults, held to the seven promises. See docs/chaos.md.
+
+#[path = "../harness/mod.rs"]
+mod harness;
+
+mod calm;
+mod check;
+mod faults;
+mod fleet;
+mod history;
+mod ledger;
+mod load;
+mod member;
+mod pushes;
+mod schedule;
+mod summary;
+mod users;
+
+use std::path::Path;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::{Duration, Instant};
+use std::{env, fs, process, thread};
+
+use calm::Calm;
+use faults::Saboteur;
+use fleet::Fleet;
+use harness::Stop;
+use history::History;
+use load::Load;
+use member::Member;
+use schedule::Part;
+use summary::Summary;
+use users::Users;
+
+#[test]
+fn the_promises_hold_under_every_fault() {
+    let (seconds, seed) = (setting("SECONDS", 0), setting("SEED", 1));
+    let name = format!("chaos-{seed}-{}.jsonl", process::id());
+    let history = History::create(&Path::new(env!("CARGO_TARGET_TMPDIR")).join(name));
+    println!("seed {seed}; a failure keeps {}", history.path.display());
+
+    let fleet = Fleet::start();
+    run(&fleet, &history, seed, Duration::from_secs(seconds));
+
+    let summary = Summary::of(history.events());
+    let findings = check::check(|| history.events());
+    println!("\n{summary}");
+    assert!(findings.is_empty(), "\n{findings}");
+    summary.assert_substantial();
+    fs::remove_file(&history.path).unwrap();
+}
+
+/// The first round is always finished, so that every fault strikes however slow the machine is.
+fn run(fleet: &Fleet, history: &History, seed: u64, length: Duration) {
+    let (users, start) = (Users::new(fleet, history), Instant::now());
+    let (load, calm) = (Load::new(&users), Calm::new(&users));
+    let saboteur = &Saboteur::new(&users, &load, &calm);
+    let mut rounds = schedule::rounds(seed);
+    let first = rounds.next().unwrap();
+    let more = rounds.flatten().take_while(|_| start.elapsed() < length);
+    calm.takes_a_write();
+    thread::scope(|scope| {
+        let _stop = Stop(&load.stopped);
+        load.start(scope, seed);
+        for episode in first
+            .into_iter()
+            .chain(more)
+            .take_while(|_| !calm.is_stuck())
+        {
+            let names = episode
+                .iter()
+                .map(|it| format!("{:?} {}", it.fault, it.victim));
+            let (at, names) = (history.now() as f64 / 1e6, Vec::from_iter(names));
+            println!("{at:7.1} s  {}", names.join(", "));
+            thread::scope(|scope| {
+                for strike in episode {
+                    scope.spawn(move || saboteur.strike(strike));
+                }
+            });
+            fleet.carom_members().for_each(Member::assert_running);
+            fleet.wait_for_replica();
+            calm.takes_a_write();
+        }
+        load.writers_rest.store(true, SeqCst);
+        calm.counts_clicks(&fleet.postgres(Part::Primary));
+    });
+    let primary = fleet.postgres(Part::Primary);
+    calm.proxies_equal(&primary);
+    ledger::close_era(history, saboteur.era(), &primary, None);
+}
+
+fn setting(name: &str, default: u64) -> u64 {
+    env::var(format!("CHAOS_{name}")).map_or(default, |text| {
+        (text.parse()).unwrap_or_else(|_| panic!("{name} is {text:?}, and not a whole number"))
+    })
+}
