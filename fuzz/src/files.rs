@@ -35,9 +35,9 @@ pub(crate) fn check(format: Option<Format>, input: &[u8]) -> bool {
     for finding in report.problems {
         check_message(finding.message + &finding.remedy);
     }
-    for output in Output::ALL {
-        check_round_trip(output, &rows);
-    }
+    // One output an input, since writing and reading all four takes most of the time.
+    let choice = crc32fast::hash(input) as usize % Output::ALL.len();
+    check_round_trip(Output::ALL[choice], &rows);
     outcome.is_ok()
 }
 
@@ -101,6 +101,8 @@ fn check_round_trip(output: Output, rows: &[Row]) {
     // A map's key has a host only by its server's configuration, which the reader does not see.
     let written: Vec<&Row> = (rows.iter())
         .filter(|row| !is_map || row.link.key().host().is_none())
+        // HAProxy takes such a key as it stands, but the reader refuses it as a likely `map_reg` key.
+        .filter(|row| output != Output::Haproxy || !row.link.key().path().as_str().contains(".*"))
         .filter(|row| match writer.write(&row.link, &row.about) {
             Err(WriteError::Unwritable(_)) if is_map => false,
             outcome => outcome.map(|()| true).unwrap(),

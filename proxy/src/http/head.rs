@@ -91,14 +91,12 @@ pub(crate) fn field_room<'a>() -> FieldRoom<'a> {
 #[inline]
 pub(crate) fn parse<'a>(input: &'a [u8], room: &'a mut FieldRoom<'a>) -> Parsed<'a> {
     let mut request = httparse::Request::new(&mut []);
-    match request.parse_with_uninit_headers(&input[..input.len().min(HEAD_MAX)], room) {
+    let status = request.parse_with_uninit_headers(&input[..input.len().min(HEAD_MAX)], room);
+    let is_short = matches!(status, Ok(httparse::Status::Complete(..=REQUEST_LINE_MAX)));
+    match status {
+        _ if !is_short && line_is_too_long(input) => Parsed::Refused(Failure::UrlTooLong),
         Ok(httparse::Status::Complete(length)) => {
             read(request, length).map_or_else(Parsed::Refused, Parsed::Head)
-        }
-        Ok(httparse::Status::Partial)
-            if request.version.is_none() && input.len() > REQUEST_LINE_MAX =>
-        {
-            Parsed::Refused(Failure::UrlTooLong)
         }
         Ok(httparse::Status::Partial) if input.len() < HEAD_MAX => Parsed::Partial,
         Ok(httparse::Status::Partial) | Err(httparse::Error::TooManyHeaders) => {
@@ -106,6 +104,15 @@ pub(crate) fn parse<'a>(input: &'a [u8], room: &'a mut FieldRoom<'a>) -> Parsed<
         }
         Err(_) => Parsed::Refused(Failure::BadRequest),
     }
+}
+
+/// Looks only as far as the limit, so that the answer does not depend on how much more has arrived.
+#[cold]
+fn line_is_too_long(input: &[u8]) -> bool {
+    let mut request = httparse::Request::new(&mut []);
+    input.get(..=REQUEST_LINE_MAX).is_some_and(|start| {
+        request.parse(start) == Ok(httparse::Status::Partial) && request.version.is_none()
+    })
 }
 
 #[inline]
@@ -234,4 +241,26 @@ fn digits(value: &[u8]) -> Option<u64> {
         .filter(|text| !text.starts_with('+'))?
         .parse()
         .ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_line_past_the_limit_is_too_long_however_much_of_it_has_arrived() {
+        let long = "A".repeat(REQUEST_LINE_MAX);
+        for request in [
+            format!("GET /{long} NONSENSE\r\n\r\n"),
+            format!("GET /{long} HTTP/1.1\r\nno colon\r\n\r\n"),
+            format!("{long} / HTTP/1.1\r\nHost: a\r\n\r\n"),
+        ] {
+            for cut in REQUEST_LINE_MAX + 1..=request.len() {
+                let room = &mut field_room();
+                let parsed = parse(&request.as_bytes()[..cut], room);
+                let is_refused = matches!(parsed, Parsed::Refused(Failure::UrlTooLong));
+                assert!(is_refused, "{:?}", &request[REQUEST_LINE_MAX..cut]);
+            }
+        }
+    }
 }
