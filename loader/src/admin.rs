@@ -69,13 +69,13 @@ impl Proxy {
 
     pub async fn status(&self) -> Result<Status, Error> {
         let request = self.client.request(Method::GET, &self.base, "/v1/status");
-        status_from(request.timeout(STATUS_DEADLINE)).await
+        self.status_from(request.timeout(STATUS_DEADLINE)).await
     }
 
     /// Gives `each` the links of the table in force, and returns their header.
     pub async fn read_table(&self, mut each: impl FnMut(Link)) -> Result<Header, Error> {
         let request = self.client.request(Method::GET, &self.base, "/v1/snapshot");
-        let response = http::unless_silent(http::send(request)).await?;
+        let response = http::unless_silent(self.client.send(request)).await?;
         http::decode(response, |change| {
             if let Change::Put(link) = change {
                 each(link);
@@ -97,13 +97,20 @@ impl Proxy {
             false => "/v1/snapshot",
         };
         let (length, body) = snapshot.body(header, sent);
-        status_from(self.write(Method::PUT, path, length).body(body)).await
+        self.status_from(self.write(Method::PUT, path, length).body(body))
+            .await
     }
 
     /// Sends a whole change batch, and returns once it is in force.
     pub async fn post_changes(&self, batch: Bytes) -> Result<Status, Error> {
         let request = self.write(Method::POST, "/v1/changes", batch.len() as u64);
-        status_from(request.body(batch)).await
+        self.status_from(request.body(batch)).await
+    }
+
+    async fn status_from(&self, request: RequestBuilder) -> Result<Status, Error> {
+        let body = http::body(self.client.send(request).await?, SMALL_BODY_MAX).await?;
+        serde_json::from_slice(&body)
+            .map_err(|cause| Error::unreadable(format_args!("not a proxy's status: {cause}")))
     }
 
     fn write(&self, method: Method, path: &str, length: u64) -> RequestBuilder {
@@ -124,10 +131,4 @@ pub fn batch(header: &Header, changes: &[Change]) -> Bytes {
         encoder.finish()
     });
     encoded.expect("writing to memory does not fail").into()
-}
-
-async fn status_from(request: RequestBuilder) -> Result<Status, Error> {
-    let body = http::body(http::send(request).await?, SMALL_BODY_MAX).await?;
-    serde_json::from_slice(&body)
-        .map_err(|cause| Error::unreadable(format_args!("not a proxy's status: {cause}")))
 }

@@ -5,16 +5,16 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use bytes::Bytes;
-use carom_link::wire::{Acks, BATCH_BYTES_MAX, Header, LINE_MAX, Position};
+use carom_link::wire::{Acks, BATCH_BYTES_MAX, Header, Position};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, WeakShared};
 use reqwest::header::{ETAG, HeaderValue, IF_NONE_MATCH};
 use reqwest::{Method, RequestBuilder, StatusCode};
-use tokio::io::AsyncWriteExt;
 use tokio::time::timeout;
 
 use crate::Snapshot;
-use crate::http::{self, Client, DOWNLOAD_BYTES_MAX, Endpoint, Error, SMALL_BODY_MAX};
+use crate::http::{self, Client, Endpoint, Error, SMALL_BODY_MAX};
+use crate::snapshot::Download;
 
 /// How long past its `wait` a batch may take to arrive.
 const CHANGES_DEADLINE: Duration = Duration::from_secs(30);
@@ -78,7 +78,8 @@ impl Feed {
             under_way.unwrap_or_else(|| {
                 let request = self.get("/v1/feed/changes").query(&query);
                 let request = request.timeout(wait + CHANGES_DEADLINE);
-                let poll = read_changes(request, after.seq).boxed().shared();
+                let poll = read_changes(self.client.clone(), request, after.seq);
+                let poll = poll.boxed().shared();
                 polls.extend(poll.downgrade().map(|weak| (query, weak)));
                 poll
             })
@@ -99,31 +100,24 @@ impl Feed {
             request = request.header(IF_NONE_MATCH, etag);
         }
         let silent = |_| Error::Unreachable("the snapshot did not start".to_owned());
-        let response = timeout(SNAPSHOT_START_DEADLINE, http::send(request)).await;
+        let response = timeout(SNAPSHOT_START_DEADLINE, self.client.send(request)).await;
         let mut response = response.map_err(silent)??;
         if response.status() == StatusCode::NOT_MODIFIED {
             return Ok(None);
         }
         let etag = response.headers().get(ETAG).cloned();
-        let mut file = tokio::fs::File::from_std(tempfile::tempfile()?);
-        let (mut head, mut length) = (Vec::new(), 0);
+        let mut download = Download::default();
         while let Some(chunk) = http::unless_silent(response.chunk()).await? {
-            head.extend_from_slice(&chunk[..chunk.len().min(LINE_MAX - head.len())]);
-            length += chunk.len() as u64;
-            if length > DOWNLOAD_BYTES_MAX {
-                return Err(Error::TooLong(DOWNLOAD_BYTES_MAX));
-            }
-            file.write_all(&chunk).await?;
+            download.push(&chunk).await?;
         }
-        file.flush().await?;
-        let (header, start) = header_of(&head)?;
+        let (header, start) = header_of(download.head())?;
         Ok(Some(Fetched {
             header: Header {
                 max_bytes,
                 ..header
             },
             etag,
-            snapshot: Snapshot::new(file.into_std().await, start as u64..length),
+            snapshot: download.finish(start).await?,
         }))
     }
 
@@ -132,7 +126,11 @@ impl Feed {
         let request = self
             .client
             .request(Method::POST, &self.origin, "/v1/feed/acks");
-        match http::send(request.json(acks).timeout(ACKS_DEADLINE)).await {
+        match self
+            .client
+            .send(request.json(acks).timeout(ACKS_DEADLINE))
+            .await
+        {
             // Read to its end, so that the connection is kept.
             Ok(response) => http::body(response, SMALL_BODY_MAX).await.map(|_| true),
             Err(error) if matches!(error.status(), Some(404 | 405 | 501)) => Ok(false),
@@ -155,8 +153,12 @@ pub(crate) fn changes_query(after: &Position, wait: Duration) -> Query {
     query
 }
 
-async fn read_changes(request: RequestBuilder, after: u64) -> Result<Changes, Error> {
-    let batch = async { http::body(http::send(request).await?, BATCH_BYTES_MAX).await };
+async fn read_changes(
+    client: Client,
+    request: RequestBuilder,
+    after: u64,
+) -> Result<Changes, Error> {
+    let batch = async { http::body(client.send(request).await?, BATCH_BYTES_MAX).await };
     match batch.await {
         Ok(batch) => match header_of(&batch)?.0.position.seq {
             seq if seq > after => Ok(Changes::Batch(batch)),

@@ -104,6 +104,7 @@ impl Follower {
             if failure.is_lasting() {
                 // A proxy that is restarted or forced gets its next try at once.
                 tokio::select! {
+                    biased;
                     () = sleep(self.refusal.pause()) => {}
                     _ = self.watched.moved_from(&standing) => self.refusal.reset(),
                 }

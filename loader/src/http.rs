@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::{Bytes, BytesMut};
 use carom_link::Change;
 use carom_link::wire::{Decoder, Header, Item, Reason, Standing};
-use carom_net::{Trust, root_cause};
+use carom_net::{Courier, Trust, root_cause};
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{ClientBuilder, Method, RequestBuilder, Response, StatusCode};
@@ -41,6 +41,7 @@ pub struct Client {
     http: reqwest::Client,
     headers: HeaderMap,
     trust: Trust,
+    courier: Courier,
 }
 
 /// Why a call failed. The caller says whose it was.
@@ -116,6 +117,11 @@ impl Client {
         Self::build(headers, trust.clone(), |builder| builder)
     }
 
+    #[must_use]
+    pub fn carried_by(self, courier: Courier) -> Self {
+        Self { courier, ..self }
+    }
+
     /// The same client, but for it `name` has only this address.
     pub(crate) fn pinned(&self, name: &str, address: SocketAddr) -> Result<Self, Error> {
         Self::build(self.headers.clone(), self.trust.clone(), |builder| {
@@ -148,6 +154,7 @@ impl Client {
             http,
             headers,
             trust,
+            courier: Courier::default(),
         })
     }
 
@@ -159,7 +166,8 @@ impl Client {
         query: &[(&str, &str)],
     ) -> Result<T, Error> {
         let request = self.request(Method::GET, base, path).query(query);
-        let body = body(send(request.timeout(READ_DEADLINE)).await?, READ_BYTES_MAX).await?;
+        let response = self.send(request.timeout(READ_DEADLINE)).await?;
+        let body = body(response, READ_BYTES_MAX).await?;
         serde_json::from_slice(&body).map_err(Error::unreadable)
     }
 
@@ -169,6 +177,11 @@ impl Client {
 
     pub(crate) fn get_url(&self, url: Url) -> RequestBuilder {
         self.http.get(url)
+    }
+
+    /// The response, if it is a success or "not modified".
+    pub(crate) async fn send(&self, request: RequestBuilder) -> Result<Response, Error> {
+        unless_refused(self.courier.send(request).await?).await
     }
 }
 
@@ -201,8 +214,7 @@ impl From<std::io::Error> for Error {
     }
 }
 
-/// The response, if it is a success or "not modified".
-pub(crate) async fn send(request: RequestBuilder) -> Result<Response, Error> {
+async fn unless_refused(response: Response) -> Result<Response, Error> {
     #[derive(Default, Deserialize)]
     #[serde(default)]
     struct Problem {
@@ -213,7 +225,6 @@ pub(crate) async fn send(request: RequestBuilder) -> Result<Response, Error> {
         standing: Standing,
     }
 
-    let response = request.send().await?;
     let status = response.status();
     if status.is_success() || status == StatusCode::NOT_MODIFIED {
         return Ok(response);

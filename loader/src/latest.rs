@@ -5,9 +5,10 @@
 //! that starts at once costs the origin two snapshots at most, and one if no link changes meanwhile.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tokio::sync::Mutex;
+use tokio::time::Instant;
 
 use crate::Error;
 use crate::feed::{Feed, Fetched};

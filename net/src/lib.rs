@@ -2,6 +2,7 @@
 
 mod certificates;
 mod client;
+mod courier;
 mod error;
 mod metrics;
 pub mod nats;
@@ -12,6 +13,7 @@ mod trust;
 
 pub use certificates::Certificates;
 pub use client::{client, root_cause};
+pub use courier::{Carried, Courier};
 pub use error::Error;
 pub use metrics::{exposition, registered};
 pub use peers::{Network, Peer, client_behind};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use carom_net::{Certificates, Trust};
+use carom_net::{Certificates, Courier, Trust};
 
 use crate::{ClicksConfig, Front};
 
@@ -50,6 +50,7 @@ pub struct OriginConfig {
     pub url: reqwest::Url,
     pub kind: OriginKind,
     pub trust: Trust,
+    pub courier: Courier,
     /// The deadline of a lookup, with its wait for a turn.
     pub timeout: Duration,
     pub concurrency: NonZeroU32,

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use carom_net::Server;
@@ -16,19 +16,17 @@ use tokio::sync::{Mutex, watch};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use crate::admin::Admin;
 use crate::beginning::Beginning;
 use crate::clicks::Clicks;
+use crate::clock::Moment;
 use crate::counters::Counters;
-use crate::front::Reception;
 use crate::handover::Successor;
-use crate::memory::Budget;
-use crate::published::Published;
+use crate::parts::Parts;
 use crate::sockets::{Purpose, Sockets};
 use crate::state::Damage;
 use crate::worker::{self, Driver, Listener, Mailbox, Phase, Plan, SharedPhase};
 use crate::writer::{Keeper, Refusal, Writer};
-use crate::{Config, OriginConfig, handover, miss};
+use crate::{Config, handover};
 
 /// How often each worker is woken to sweep its deadlines, hand over its clicks and let go of an old table.
 const TICK: Duration = Duration::from_millis(250);
@@ -44,13 +42,10 @@ pub struct Proxy {
     sockets: Arc<Mutex<Sockets>>,
     /// Never dropped by accident: the successor takes writes from then on.
     successor: Mutex<Option<ManuallyDrop<Successor>>>,
-    budget: Budget,
-    published: Arc<Published>,
+    parts: Parts,
     writer: Writer,
     phase: Arc<SharedPhase>,
-    draining: Arc<AtomicBool>,
     mailboxes: Vec<Arc<Mailbox>>,
-    counters: Vec<Arc<Counters>>,
     clicks: Option<Clicks>,
     admin_stop: watch::Sender<()>,
     tasks: Mutex<JoinSet<()>>,
@@ -91,37 +86,24 @@ impl Proxy {
         } = beginning;
         sockets.bind_the_rest(&config)?;
 
-        let (budget, published) = (Budget::of(&config), Arc::<Published>::default());
-        let origin = config.origin.clone().map(|origin| OriginConfig {
-            cache_bytes: budget.cache,
-            ..origin
-        });
-        let misses = origin
-            .map(|origin| miss::Service::new(&origin, config.token.clone(), published.clone()))
-            .transpose()?;
-        let asker = misses.as_ref().map(|service| service.asker.clone());
-        let cache = asker.as_ref().map(|asker| asker.cache.clone());
-        let mut keeper = Keeper::new(published.clone(), cache, budget, config.release_memory);
-        root.into_iter().for_each(|root| keeper.begin(root));
-
+        let (parts, keeper, misses) = Parts::join(&config, root)?;
         let mut tasks = JoinSet::new();
-        let clicks = Clicks::start(&config, budget.clicks, &mut tasks)?;
+        let clicks = Clicks::start(&config, parts.budget.clicks, &mut tasks)?;
         let count = config.workers.get();
-        let counters: Vec<Arc<Counters>> = (0..count).map(|_| Arc::default()).collect();
-        let reception = Reception::new(&config);
         let phase = Arc::<SharedPhase>::default();
         let (mailboxes, driver) = spawn_workers(count, |index| {
+            let counters = &parts.counters[index];
             Ok(Plan {
                 index,
                 pin: config.pin.unwrap_or_else(|| worker::fills_the_cpus(count)),
                 hot_links: config.hot_links,
                 listeners: listeners_of(&sockets, index, count)?,
-                reception: reception.clone(),
+                reception: parts.reception.clone(),
                 phase: phase.clone(),
-                published: published.clone(),
-                asker: asker.clone(),
-                counters: counters[index].clone(),
-                clicks: (clicks.as_ref()).map(|it| it.recorder(index, counters[index].clone())),
+                published: parts.published.clone(),
+                asker: parts.asker.clone(),
+                counters: counters.clone(),
+                clicks: (clicks.as_ref()).map(|it| it.recorder(index, counters.clone())),
             })
         })
         .map_err(Error::Thread)?;
@@ -133,22 +115,9 @@ impl Proxy {
         .ok();
         let writer = Writer::spawn(keeper, |keeper| custody.take(keeper)).map_err(Error::Thread)?;
 
-        let draining = Arc::<AtomicBool>::default();
-        let admin = Admin {
-            token: config.token,
-            published: published.clone(),
-            writer: writer.clone(),
-            asker,
-            clicks: clicks.as_ref().map(|clicks| clicks.backlog.clone()),
-            counters: counters.clone(),
-            draining: draining.clone(),
-            budget,
-            reception,
-            driver: driver.name(),
-            snapshot_bytes_max: config.snapshot_bytes_max,
-            snapshot_turn: Mutex::default(),
-        };
-        let (router, admin_stop) = (admin.into_router(), watch::Sender::new(()));
+        let backlog = clicks.as_ref().map(|clicks| clicks.backlog.clone());
+        let router = parts.admin(&config, writer.clone(), backlog, driver.name());
+        let admin_stop = watch::Sender::new(());
         let certificates = config.certificates.as_deref().filter(|_| config.admin_tls);
         for listener in sockets.share(Purpose::Admin, 0, 1).map_err(Error::Thread)? {
             let server = Server::new(listener, certificates, ADMIN_CONNECTIONS_MAX)
@@ -156,7 +125,7 @@ impl Proxy {
             tasks.spawn(serve_admin(server, router.clone(), admin_stop.subscribe()));
         }
         if let Some(service) = misses {
-            tasks.spawn(service.run(mailboxes.clone()));
+            tasks.spawn(service.run(mailboxes.clone(), Moment::now));
         }
         tasks.spawn(tick(mailboxes.clone()));
         for purpose in Purpose::ALL {
@@ -168,13 +137,10 @@ impl Proxy {
             address: sockets.address(Purpose::Redirects).unwrap_or(config.listen),
             sockets: Arc::new(Mutex::new(sockets)),
             successor: Mutex::default(),
-            budget,
-            published,
+            parts,
             writer,
             phase,
-            draining,
             mailboxes,
-            counters,
             clicks,
             admin_stop,
             tasks: Mutex::new(tasks),
@@ -188,7 +154,7 @@ impl Proxy {
 
     /// The most bytes that a table built now may take.
     pub fn room(&self) -> u64 {
-        self.budget.room_beside(&self.published.root())
+        self.parts.budget.room_beside(&self.parts.published.root())
     }
 
     /// Puts a link file's table in force, unless a source has taken the proxy over.
@@ -205,7 +171,7 @@ impl Proxy {
 
     /// Fails `/ready` and ends each connection after its next answer, but serves on.
     pub fn drain(&self) {
-        self.draining.store(true, Relaxed);
+        self.parts.draining.store(true, Relaxed);
         self.enter(Phase::Draining);
     }
 
@@ -243,7 +209,7 @@ impl Proxy {
         };
         let finished = async {
             self.admin_stop.closed().await;
-            while !self.counters.iter().all(is_done) {
+            while !self.parts.counters.iter().all(is_done) {
                 sleep(STOP_CHECK_INTERVAL).await;
             }
         };

@@ -13,8 +13,14 @@ use crate::patterns::{self, Way};
 pub(crate) struct Place(pub(crate) u64);
 
 /// The secret keys of one table and its descendants. Without them nobody can aim paths at one shard.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(crate) struct Hasher(ahash::RandomState);
+
+impl Default for Hasher {
+    fn default() -> Self {
+        Self(carom_chance::hasher())
+    }
+}
 
 impl Place {
     /// The junction at which every pattern starts.

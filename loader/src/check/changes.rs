@@ -174,6 +174,8 @@ impl Check<'_> {
         let request = self
             .get("/v1/feed/changes")
             .query(&crate::feed::changes_query(after, wait));
-        http::send(request.timeout(wait + ANSWER_DEADLINE)).await
+        self.client
+            .send(request.timeout(wait + ANSWER_DEADLINE))
+            .await
     }
 }

@@ -133,7 +133,7 @@ impl Check<'_> {
             let position = [("epoch", &at.epoch), ("seq", &at.seq.to_string())];
             request = request.query(&position).query(&[("mark", &at.mark)]);
         }
-        let response = http::send(request.timeout(ANSWER_DEADLINE)).await?;
+        let response = self.client.send(request.timeout(ANSWER_DEADLINE)).await?;
         let vary = response.headers().get_all(VARY_QUERY).iter();
         let vary = vary
             .filter_map(|value| value.to_str().ok())

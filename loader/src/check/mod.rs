@@ -109,7 +109,11 @@ impl Check<'_> {
             let request = stranger
                 .request(Method::GET, self.origin, route)
                 .query(query);
-            if http::send(request.timeout(ANSWER_DEADLINE)).await.is_ok() {
+            if stranger
+                .send(request.timeout(ANSWER_DEADLINE))
+                .await
+                .is_ok()
+            {
                 open.push(route);
             }
         }

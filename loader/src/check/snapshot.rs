@@ -122,7 +122,7 @@ impl Check<'_> {
         if let Some(etag) = etag {
             request = request.header(IF_NONE_MATCH, etag);
         }
-        let response = (timeout(SNAPSHOT_START_DEADLINE, http::send(request)).await)
+        let response = (timeout(SNAPSHOT_START_DEADLINE, self.client.send(request)).await)
             .map_err(|late| Error::Unreachable(late.to_string()))??;
         if response.status() == StatusCode::NOT_MODIFIED {
             return Ok(None);

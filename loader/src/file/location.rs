@@ -135,7 +135,7 @@ impl Fetcher {
         if let Some(etag) = &self.etag {
             request = request.header(IF_NONE_MATCH, etag);
         }
-        let mut response = http::unless_silent(http::send(request)).await?;
+        let mut response = http::unless_silent(self.client.send(request)).await?;
         match response.status() {
             StatusCode::OK => {}
             StatusCode::NOT_MODIFIED if self.etag.is_some() => return Ok(None),

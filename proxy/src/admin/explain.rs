@@ -9,13 +9,12 @@ use axum::http::StatusCode;
 use carom_link::wire::Reason;
 use carom_link::{Link, LinkRef, Request, RequestBuffer, Step, Verdict, split_url};
 use serde::{Deserialize, Serialize};
-use tokio::sync::oneshot;
 
 use super::Admin;
 use super::problem::Problem;
 use crate::clock::Moment;
 use crate::decide::{Decision, Inquiry, Layer};
-use crate::miss::{Outcome, Question, Waiter};
+use crate::miss::{Outcome, Question};
 
 #[derive(Deserialize)]
 pub(super) struct ExplainQuery {
@@ -93,11 +92,10 @@ pub(super) async fn explain(
 }
 
 async fn ask(admin: &Admin, request: &Request<'_>) -> Outcome {
-    let (reply, outcome) = oneshot::channel();
-    if let Some(asker) = &admin.asker {
-        asker.ask(Question::of(request), Waiter::Admin(reply));
+    match &admin.asker {
+        Some(asker) => asker.outcome(Question::of(request)).await,
+        None => Outcome::Failed { stale: None },
     }
-    outcome.await.unwrap_or(Outcome::Failed { stale: None })
 }
 
 impl Explanation {

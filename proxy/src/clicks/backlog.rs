@@ -112,7 +112,7 @@ impl Backlog {
             tracing::warn!("clicks cannot be delivered, and wait: {cause}");
         }
         let pause = PAUSE_FIRST.saturating_mul(2u32.saturating_pow(earlier_tries));
-        pause.min(PAUSE_MAX).mul_f64(rand::random_range(0.5..=1.0))
+        carom_chance::shortened(pause.min(PAUSE_MAX), 0.5)
     }
 
     pub(super) fn clicks(&self) -> u64 {

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use carom_link::Request;
+use quick_cache::sync::DefaultLifecycle;
 use quick_cache::{Equivalent, Weighter};
 
 use super::Answer;
@@ -17,7 +18,7 @@ use crate::published::Generation;
 const ENTRY_OVERHEAD: usize = 384;
 
 pub(crate) struct Cache {
-    entries: quick_cache::sync::Cache<Key, Entry, Bytes>,
+    entries: quick_cache::sync::Cache<Key, Entry, Bytes, ahash::RandomState>,
     pub(crate) voids: Voids,
 }
 
@@ -52,7 +53,13 @@ impl Cache {
     pub(crate) fn new(bytes_max: u64) -> Self {
         let entries = usize::try_from(bytes_max).unwrap_or(usize::MAX) / (ENTRY_OVERHEAD + 128);
         Self {
-            entries: quick_cache::sync::Cache::with_weighter(entries.max(1), bytes_max, Bytes),
+            entries: quick_cache::sync::Cache::with(
+                entries.max(1),
+                bytes_max,
+                Bytes,
+                carom_chance::hasher(),
+                DefaultLifecycle::default(),
+            ),
             voids: Voids::new(),
         }
     }

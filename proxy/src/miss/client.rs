@@ -4,6 +4,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use carom_link::wire::{LINE_MAX, VARY_QUERY};
+use carom_net::Courier;
 use reqwest::header::HeaderMap;
 use reqwest::{RequestBuilder, StatusCode, Url};
 use tokio::sync::Semaphore;
@@ -22,6 +23,7 @@ const WARM_UP_JITTER: f64 = 0.3;
 
 pub(super) struct Client {
     http: reqwest::Client,
+    courier: Courier,
     url: Url,
     kind: OriginKind,
     token: Option<String>,
@@ -39,12 +41,10 @@ pub(super) struct Heard {
 
 impl Client {
     pub(super) fn new(config: &OriginConfig, token: Option<String>) -> reqwest::Result<Self> {
-        let warm_up = config.warm_up
-            - config
-                .warm_up
-                .mul_f64(rand::random_range(0.0..WARM_UP_JITTER));
+        let warm_up = carom_chance::shortened(config.warm_up, WARM_UP_JITTER);
         Ok(Self {
             http: carom_net::client(&config.trust).build()?,
+            courier: config.courier.clone(),
             url: config.url.clone(),
             kind: config.kind,
             token,
@@ -78,14 +78,31 @@ impl Client {
         match self.kind {
             OriginKind::Feed => {
                 let request = self.http.get(self.url_of("/v1/feed/link"));
-                feed::reply(hear(feed::request(request, lookup, self.token.as_deref())).await?)
+                let request = feed::request(request, lookup, self.token.as_deref());
+                feed::reply(self.hear(request).await?)
             }
             OriginKind::Redirect if redirect::has_dot_segment(&lookup.path) => Ok(Reply::default()),
             OriginKind::Redirect => {
                 let request = redirect::request(&self.http, self.url_of(&lookup.path), lookup);
-                redirect::reply(&hear(request).await?, lookup)
+                redirect::reply(&self.hear(request).await?, lookup)
             }
         }
+    }
+
+    async fn hear(&self, request: RequestBuilder) -> Result<Heard, LookupError> {
+        let mut response = self.courier.send(request).await.map_err(failure)?;
+        // Read on every status, so that the connection can be used again.
+        let mut body = Vec::new();
+        while body.len() <= LINE_MAX
+            && let Some(chunk) = response.chunk().await.map_err(failure)?
+        {
+            body.extend_from_slice(&chunk);
+        }
+        Ok(Heard {
+            status: response.status(),
+            headers: std::mem::take(response.headers_mut()),
+            body,
+        })
     }
 
     fn url_of(&self, path: &str) -> Url {
@@ -103,22 +120,6 @@ impl Heard {
         let values = values.map(|value| value.to_str().unwrap_or("*"));
         (self.headers.contains_key(VARY_QUERY)).then(|| Vary::parse(values))
     }
-}
-
-async fn hear(request: RequestBuilder) -> Result<Heard, LookupError> {
-    let mut response = request.send().await.map_err(failure)?;
-    // Read on every status, so that the connection can be used again.
-    let mut body = Vec::new();
-    while body.len() <= LINE_MAX
-        && let Some(chunk) = response.chunk().await.map_err(failure)?
-    {
-        body.extend_from_slice(&chunk);
-    }
-    Ok(Heard {
-        status: response.status(),
-        headers: std::mem::take(response.headers_mut()),
-        body,
-    })
 }
 
 fn failure(error: reqwest::Error) -> LookupError {

@@ -8,8 +8,6 @@ use std::time::Duration;
 
 use carom_link::wire::Position;
 use carom_link::{Link, RequestBuffer};
-use rand::Rng;
-use rand::rngs::SmallRng;
 
 use super::breaker::Breaker;
 use super::cache::Key;
@@ -29,7 +27,6 @@ pub(super) struct Desk<W> {
     cache: Arc<Cache>,
     lifetime: Duration,
     breaker: Breaker,
-    rng: SmallRng,
     /// The newest lookup for each key.
     joinable: HashMap<Key, LookupId, ahash::RandomState>,
     under_way: HashMap<LookupId, Flight<W>, ahash::RandomState>,
@@ -87,18 +84,12 @@ struct Flight<W> {
 }
 
 impl<W> Desk<W> {
-    pub(super) fn new(
-        published: Arc<Published>,
-        cache: Arc<Cache>,
-        lifetime: Duration,
-        rng: SmallRng,
-    ) -> Self {
+    pub(super) fn new(published: Arc<Published>, cache: Arc<Cache>, lifetime: Duration) -> Self {
         Self {
             published,
             cache,
             lifetime,
             breaker: Breaker::default(),
-            rng,
             joinable: HashMap::default(),
             under_way: HashMap::default(),
             next_id: 0,
@@ -188,7 +179,7 @@ impl<W> Desk<W> {
 
     /// Remembers a reply unless it is void, and says which requests it answers.
     fn learn(
-        &mut self,
+        &self,
         flight: &Flight<W>,
         Reply { link, vary, keep }: Reply,
     ) -> Option<(Key, Vary, Arc<Answer>)> {
@@ -206,8 +197,7 @@ impl<W> Desk<W> {
             lifetime = lifetime.min(most);
         }
         // Counted from the start of the lookup, since the origin may have read its answer then.
-        let fresh =
-            flight.began..flight.began + lifetime.mul_f64(1.0 - self.rng.random_range(0.0..JITTER));
+        let fresh = flight.began..flight.began + carom_chance::shortened(lifetime, JITTER);
         let answer = Arc::new(Answer {
             link,
             depends_on_query: vary != Vary::Never,

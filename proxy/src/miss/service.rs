@@ -5,8 +5,6 @@ use std::sync::{Arc, Mutex};
 
 use crossbeam::queue::ArrayQueue;
 use futures_util::stream::{FuturesUnordered, StreamExt};
-use rand::SeedableRng;
-use rand::rngs::SmallRng;
 use tokio::sync::{Notify, oneshot};
 
 use super::client::Client;
@@ -24,7 +22,7 @@ const QUESTIONS_PER_TURN: usize = 256;
 
 pub(crate) enum Waiter {
     Worker { index: usize, ticket: Ticket },
-    Admin(oneshot::Sender<Outcome>),
+    Task(oneshot::Sender<Outcome>),
 }
 
 /// The way to the desk, from any thread.
@@ -56,6 +54,13 @@ impl Asker {
         self.asked.notify_one();
         taken
     }
+
+    /// The way to ask from outside a worker.
+    pub(crate) async fn outcome(&self, question: Question) -> Outcome {
+        let (reply, outcome) = oneshot::channel();
+        self.ask(question, Waiter::Task(reply));
+        outcome.await.unwrap_or(Outcome::Failed { stale: None })
+    }
 }
 
 impl Service {
@@ -65,12 +70,7 @@ impl Service {
         published: Arc<Published>,
     ) -> reqwest::Result<Self> {
         let cache = Arc::new(Cache::new(config.cache_bytes));
-        let desk = Desk::new(
-            published,
-            cache.clone(),
-            config.cache_lifetime,
-            SmallRng::from_os_rng(),
-        );
+        let desk = Desk::new(published, cache.clone(), config.cache_lifetime);
         let asker = Asker {
             cache,
             health: Health::default(),
@@ -84,7 +84,7 @@ impl Service {
         })
     }
 
-    pub(crate) async fn run(self, mailboxes: Vec<Arc<Mailbox>>) {
+    pub(crate) async fn run(self, mailboxes: Vec<Arc<Mailbox>>, clock: impl Fn() -> Moment) {
         let Self {
             asker,
             mut desk,
@@ -93,8 +93,15 @@ impl Service {
         let (client, mut lookups) = (&client, FuturesUnordered::new());
         loop {
             tokio::select! {
+                // Each lookup was asked for first, so this cannot starve the questions.
+                biased;
+                Some((id, result)) = lookups.next() => {
+                    asker.health.record(&result);
+                    desk.land(id, result, clock());
+                    asker.health.set_breaker(desk.breaker_is_open());
+                }
                 () = asker.asked.notified() => {
-                    let now = Moment::now();
+                    let now = clock();
                     for (question, waiter) in std::iter::from_fn(|| asker.questions.pop()).take(QUESTIONS_PER_TURN) {
                         if let Some(lookup) = desk.ask(question, waiter, now) {
                             lookups.push(async move { (lookup.id, client.look_up(&lookup).await) });
@@ -104,16 +111,11 @@ impl Service {
                         asker.asked.notify_one();
                     }
                 }
-                Some((id, result)) = lookups.next() => {
-                    asker.health.record(&result);
-                    desk.land(id, result, Moment::now());
-                    asker.health.set_breaker(desk.breaker_is_open());
-                }
             }
             for (waiter, outcome) in desk.outcomes.drain(..) {
                 match waiter {
                     Waiter::Worker { index, ticket } => mailboxes[index].deliver(ticket, outcome),
-                    Waiter::Admin(reply) => drop(reply.send(outcome)),
+                    Waiter::Task(reply) => drop(reply.send(outcome)),
                 }
             }
             tokio::task::coop::consume_budget().await;

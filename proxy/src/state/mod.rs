@@ -3,19 +3,19 @@
 //! One file holds a table and then the changes since. A batch is appended; a new table is written
 //! beside the old file and renamed over it. Both end with an fsync.
 
+mod disk;
 mod frame;
 pub(crate) mod image;
 
 use std::fmt::Display;
-use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, BufReader, ErrorKind, Seek};
-use std::os::unix::fs::{DirBuilderExt, FileExt};
-use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::io::{self, BufReader, ErrorKind, SeekFrom};
+use std::path::Path;
 
 use carom_link::wire::Standing;
 
 use crate::published::Root;
+use disk::Folder;
+pub use disk::{Access, Directory, StoredFile};
 use image::Extent;
 
 const TABLE: &str = "table";
@@ -24,20 +24,16 @@ const NEW_TABLE: &str = "table.new";
 /// written anew. That bounds both the file and the time of a restart.
 const LOG_SHARE: u64 = 8;
 const LOG_BYTES_MIN: u64 = 1 << 20;
-/// A killed proxy holds its lock until the kernel has freed its memory.
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
-const LOCK_RETRY_INTERVAL: Duration = Duration::from_millis(10);
 
 pub(crate) struct State {
-    path: PathBuf,
-    /// Held open for its lock, and to make a rename durable. Nothing is written without it.
-    directory: Option<File>,
+    directory: Box<dyn Directory>,
+    log_bytes_min: u64,
     /// `None` while the file may differ from the table in force, so that nothing can be appended to it.
     log: Option<Log>,
 }
 
 struct Log {
-    file: File,
+    file: Box<dyn StoredFile>,
     end: u64,
     rewrite_at: u64,
 }
@@ -57,17 +53,21 @@ pub enum Damage {
 
 impl State {
     pub(crate) fn at(path: &Path) -> Self {
+        Self::in_directory(Box::new(Folder::at(path)), LOG_BYTES_MIN)
+    }
+
+    pub(crate) fn in_directory(directory: Box<dyn Directory>, log_bytes_min: u64) -> Self {
         Self {
-            path: path.to_owned(),
-            directory: None,
+            directory,
+            log_bytes_min,
             log: None,
         }
     }
 
     /// Locks the directory, and gives the table that was last saved, if any, within `bytes_max`.
     pub(crate) fn recover(&mut self, bytes_max: u64) -> Result<Option<Root>, Damage> {
-        self.lock()?;
-        let Some((root, extent)) = read(&self.path, bytes_max)? else {
+        self.directory.lock()?;
+        let Some((root, extent)) = self.read(bytes_max)? else {
             self.clear_the_way()?;
             return Ok(None);
         };
@@ -79,8 +79,8 @@ impl State {
     /// Locks the directory after a predecessor, and goes on with its file if that stands at `standing`.
     pub(crate) fn resume(&mut self, standing: &Standing) {
         let mut resume = || {
-            self.lock()?;
-            if let Some(mut file) = open(&self.path)?
+            self.directory.lock()?;
+            if let Some(mut file) = self.open()?
                 && let Ok((saved, extent)) = image::skim(&mut file)
                 && saved == *standing
             {
@@ -93,7 +93,7 @@ impl State {
 
     /// Reads the directory as a start would, without locking or changing it.
     pub(crate) fn inspect(path: &Path, bytes_max: u64) -> Result<Option<Root>, Damage> {
-        Ok(read(path, bytes_max)?.map(|(root, _)| root))
+        Ok(Self::at(path).read(bytes_max)?.map(|(root, _)| root))
     }
 
     pub(crate) fn can_append(&self) -> bool {
@@ -104,13 +104,14 @@ impl State {
         let mut log = self.log.take().expect("the caller has asked can_append");
         let mut bytes = Vec::with_capacity(frame::HEAD_BYTES + batch.len());
         frame::write(image::CHANGES, batch, &mut bytes)?;
-        let written = log.file.write_all_at(&bytes, log.end);
+        log.file.seek(SeekFrom::Start(log.end))?;
+        let written = log.file.write_all(&bytes);
         // After a failed fsync nothing is known about the file, so then the log stays closed.
         match written {
             Ok(()) => log.end += bytes.len() as u64,
-            Err(_) => log.file.set_len(log.end)?,
+            Err(_) => log.file.truncate(log.end)?,
         }
-        log.file.sync_data()?;
+        log.file.sync()?;
         self.log = Some(log);
         written
     }
@@ -118,7 +119,7 @@ impl State {
     /// Replaces the file with one that holds `root`.
     pub(crate) fn save(&mut self, root: &Root) -> io::Result<()> {
         self.log = None;
-        self.lock().map_err(io::Error::other)?;
+        self.directory.lock().map_err(io::Error::other)?;
         let file = self.write_beside(root)?;
         self.put_in_place(file)
     }
@@ -129,101 +130,72 @@ impl State {
             return Ok(());
         };
         // If there is no room for a second copy, the old file goes on taking changes.
-        log.rewrite_at = log.end + LOG_BYTES_MIN;
+        log.rewrite_at = log.end + self.log_bytes_min;
         let file = self.write_beside(root)?;
         self.put_in_place(file)
     }
 
-    /// Creates the directory if need be.
-    fn lock(&mut self) -> Result<(), Damage> {
-        if self.directory.is_some() {
-            return Ok(());
+    fn read(&self, bytes_max: u64) -> Result<Option<(Root, Extent)>, Damage> {
+        let file = self.open()?;
+        file.map(|mut file| image::restore(&mut file, bytes_max))
+            .transpose()
+    }
+
+    fn open(&self) -> io::Result<Option<BufReader<Box<dyn StoredFile>>>> {
+        match self.directory.open(TABLE, Access::Read) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            file => Ok(Some(BufReader::new(file?))),
         }
-        let mut builder = DirBuilder::new();
-        builder.recursive(true).mode(0o700).create(&self.path)?;
-        let (directory, began) = (File::open(&self.path)?, Instant::now());
-        while let Err(error) = directory.try_lock() {
-            match error {
-                TryLockError::WouldBlock if began.elapsed() < LOCK_PATIENCE => {
-                    std::thread::sleep(LOCK_RETRY_INTERVAL)
-                }
-                TryLockError::WouldBlock => return Err(Damage::Locked),
-                TryLockError::Error(error) => return Err(error.into()),
-            }
-        }
-        self.directory = Some(directory);
-        Ok(())
     }
 
     /// Finds out now whether the directory can be written, and clears what a crash left.
     fn clear_the_way(&self) -> io::Result<()> {
-        match File::create(self.path.join(NEW_TABLE)) {
+        match self.directory.open(NEW_TABLE, Access::Create) {
             Err(error) if error.kind() == ErrorKind::StorageFull => Ok(()),
-            created => created.and_then(|_| fs::remove_file(self.path.join(NEW_TABLE))),
+            created => created.and_then(|_| self.directory.remove(NEW_TABLE)),
         }
     }
 
     fn reopen(&mut self, extent: Extent) -> io::Result<()> {
         self.clear_the_way()?;
-        let file = File::options().write(true).open(self.path.join(TABLE))?;
-        file.set_len(extent.end)?;
+        let mut file = self.directory.open(TABLE, Access::Change)?;
+        file.truncate(extent.end)?;
         // The last process may have died before its fsync, and this one is about to report that position.
-        file.sync_data()?;
-        self.sync_directory()?;
-        self.log = Some(Log::new(file, extent));
-        Ok(())
+        file.sync()?;
+        self.start_log(file, extent)
     }
 
-    fn sync_directory(&self) -> io::Result<()> {
-        let directory = self.directory.as_ref();
-        directory.expect("it is locked before a write").sync_all()
-    }
-
-    fn write_beside(&self, root: &Root) -> io::Result<File> {
-        let path = self.path.join(NEW_TABLE);
-        let mut file = File::create(&path)?;
-        let written = image::write(root, &mut file).and_then(|()| file.sync_data());
+    fn write_beside(&self, root: &Root) -> io::Result<Box<dyn StoredFile>> {
+        let mut file = self.directory.open(NEW_TABLE, Access::Create)?;
+        let written = image::write(root, &mut file).and_then(|()| file.sync());
         written
             .map(|()| file)
-            .inspect_err(|_| drop(fs::remove_file(&path)))
+            .inspect_err(|_| drop(self.directory.remove(NEW_TABLE)))
     }
 
-    fn put_in_place(&mut self, mut file: File) -> io::Result<()> {
+    fn put_in_place(&mut self, mut file: Box<dyn StoredFile>) -> io::Result<()> {
         self.log = None;
-        fs::rename(self.path.join(NEW_TABLE), self.path.join(TABLE))?;
-        self.sync_directory()?;
+        self.directory.rename(NEW_TABLE, TABLE)?;
         let end = file.stream_position()?;
-        self.log = Some(Log::new(
+        self.start_log(
             file,
             Extent {
                 table_end: end,
                 end,
             },
-        ));
-        Ok(())
+        )
     }
-}
 
-impl Log {
-    fn new(file: File, Extent { table_end, end }: Extent) -> Self {
-        Self {
+    /// Takes batches into `file`, once its name is durable.
+    fn start_log(&mut self, file: Box<dyn StoredFile>, extent: Extent) -> io::Result<()> {
+        self.directory.sync()?;
+        let Extent { table_end, end } = extent;
+        self.log = Some(Log {
             file,
             end,
-            rewrite_at: table_end + LOG_BYTES_MIN.max(table_end / LOG_SHARE),
-        }
-    }
-}
-
-fn read(directory: &Path, bytes_max: u64) -> Result<Option<(Root, Extent)>, Damage> {
-    let file = open(directory)?;
-    file.map(|mut file| image::restore(&mut file, bytes_max))
-        .transpose()
-}
-
-fn open(directory: &Path) -> io::Result<Option<BufReader<File>>> {
-    match File::open(directory.join(TABLE)) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        file => Ok(Some(BufReader::new(file?))),
+            rewrite_at: table_end + self.log_bytes_min.max(table_end / LOG_SHARE),
+        });
+        Ok(())
     }
 }
 

@@ -5,9 +5,10 @@ mod rules;
 mod upload;
 
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crossbeam::channel::{self, RecvTimeoutError, Sender};
+use crossbeam::channel::{self, RecvTimeoutError};
 use tokio::sync::oneshot;
 
 pub(crate) use keeper::Keeper;
@@ -20,13 +21,18 @@ const JOBS_MAX: usize = 64;
 /// How often an idle writer looks for old tables that the workers have let go of.
 const RECLAIM_INTERVAL: Duration = Duration::from_millis(100);
 
-type Job = Box<dyn FnOnce(&mut Keeper) + Send>;
+pub(crate) type Job = Box<dyn FnOnce(&mut Keeper) + Send>;
 
 /// The way to the writer, from the control thread.
 #[derive(Clone)]
-pub(crate) struct Writer(Sender<Job>);
+pub(crate) struct Writer(Arc<dyn Fn(Job) + Send + Sync>);
 
 impl Writer {
+    /// `enqueue` drops a job for which it has no room.
+    pub(crate) fn behind(enqueue: impl Fn(Job) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(enqueue))
+    }
+
     /// Jobs wait until `prepare` is done.
     pub(crate) fn spawn(
         mut keeper: Keeper,
@@ -44,7 +50,7 @@ impl Writer {
                 }
             }
         })?;
-        Ok(Self(sender))
+        Ok(Self::behind(move |job| drop(sender.try_send(job))))
     }
 
     /// Runs `job` on the writer. Once it is queued it runs whole, even if the caller goes away.
@@ -53,9 +59,7 @@ impl Writer {
         job: impl FnOnce(&mut Keeper) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let (reply, result) = oneshot::channel();
-        self.0
-            .try_send(Box::new(move |keeper| drop(reply.send(job(keeper)))))
-            .map_err(|_| Refusal::Busy)?;
+        (self.0)(Box::new(move |keeper| drop(reply.send(job(keeper)))));
         result.await.unwrap_or(Err(Refusal::Busy))
     }
 }

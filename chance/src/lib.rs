@@ -1,0 +1,29 @@
+//! Internal to carom: the randomness of the table, the proxy's caches and the loader.
+//!
+//! It is secret and comes from the system, unless a simulation has seeded the thread.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use rand::rngs::StdRng;
+use rand::{Rng, SeedableRng};
+
+thread_local! {
+    static SOURCE: RefCell<StdRng> = RefCell::new(StdRng::from_os_rng());
+}
+
+/// From now on, all that this thread draws follows from `seed`.
+pub fn replay(seed: u64) {
+    SOURCE.set(StdRng::seed_from_u64(seed));
+}
+
+/// A hasher with keys of its own.
+pub fn hasher() -> ahash::RandomState {
+    let [a, b, c, d] = SOURCE.with_borrow_mut(|source| source.random());
+    ahash::RandomState::with_seeds(a, b, c, d)
+}
+
+/// `time`, less up to `share` of it, so that things begun together do not end together.
+pub fn shortened(time: Duration, share: f64) -> Duration {
+    time - time.mul_f64(SOURCE.with_borrow_mut(|source| source.random_range(0.0..share)))
+}

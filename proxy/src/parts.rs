@@ -1,0 +1,80 @@
+//! What a proxy's threads share, joined up before any of them runs.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use axum::Router;
+
+use crate::admin::Admin;
+use crate::clicks::Backlog;
+use crate::counters::Counters;
+use crate::front::Reception;
+use crate::memory::Budget;
+use crate::miss::{self, Asker};
+use crate::published::{Published, Root};
+use crate::writer::{Keeper, Writer};
+use crate::{Config, OriginConfig};
+
+pub(crate) struct Parts {
+    pub(crate) budget: Budget,
+    pub(crate) published: Arc<Published>,
+    pub(crate) asker: Option<Arc<Asker>>,
+    /// One for each worker.
+    pub(crate) counters: Vec<Arc<Counters>>,
+    pub(crate) reception: Arc<Reception>,
+    pub(crate) draining: Arc<AtomicBool>,
+}
+
+impl Parts {
+    /// Also gives what the writer and the control thread must run.
+    pub(crate) fn join(
+        config: &Config,
+        root: Option<Root>,
+    ) -> reqwest::Result<(Self, Keeper, Option<miss::Service>)> {
+        let (budget, published) = (Budget::of(config), Arc::<Published>::default());
+        let origin = config.origin.clone().map(|origin| OriginConfig {
+            cache_bytes: budget.cache,
+            ..origin
+        });
+        let misses = origin
+            .map(|origin| miss::Service::new(&origin, config.token.clone(), published.clone()))
+            .transpose()?;
+        let asker = misses.as_ref().map(|service| service.asker.clone());
+        let cache = asker.as_ref().map(|asker| asker.cache.clone());
+        let mut keeper = Keeper::new(published.clone(), cache, budget, config.release_memory);
+        root.into_iter().for_each(|root| keeper.begin(root));
+        let parts = Self {
+            budget,
+            published,
+            asker,
+            counters: (0..config.workers.get()).map(|_| Arc::default()).collect(),
+            reception: Reception::new(config),
+            draining: Arc::default(),
+        };
+        Ok((parts, keeper, misses))
+    }
+
+    pub(crate) fn admin(
+        &self,
+        config: &Config,
+        writer: Writer,
+        clicks: Option<Arc<Backlog>>,
+        driver: &'static str,
+    ) -> Router {
+        let admin = Admin {
+            token: config.token.clone(),
+            published: self.published.clone(),
+            writer,
+            asker: self.asker.clone(),
+            clicks,
+            counters: self.counters.clone(),
+            draining: self.draining.clone(),
+            budget: self.budget,
+            reception: self.reception.clone(),
+            driver,
+            snapshot_bytes_max: config.snapshot_bytes_max,
+            snapshot_turn: Default::default(),
+        };
+        admin.into_router()
+    }
+}

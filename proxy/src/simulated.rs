@@ -1,0 +1,135 @@
+//! A proxy's logic on one thread, with no socket and with the caller's disk and clock, for the simulation.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::SystemTime;
+
+use axum::Router;
+use tokio::sync::mpsc::{self, UnboundedReceiver};
+
+use crate::front::Peer;
+use crate::memory::Budget;
+use crate::miss::Service;
+use crate::parts::Parts;
+use crate::responder::Responder;
+use crate::session::{Session, Step};
+use crate::state::{Directory, State};
+use crate::writer::{Job, Keeper, Writer};
+use crate::{Config, Damage};
+
+/// The control thread's admin API, and the workers.
+pub struct SimulatedProxy {
+    pub admin: Router,
+    parts: Parts,
+    workers: Vec<RefCell<Responder>>,
+    clock: Clock,
+}
+
+/// The writer thread.
+pub struct SimulatedWriter {
+    keeper: Keeper,
+    jobs: UnboundedReceiver<Job>,
+}
+
+/// The control thread's way to the origin.
+pub struct SimulatedMisses(Option<Service>, Clock);
+
+/// A `--state` directory, whose file is written anew after as few as `log_bytes_min` of changes.
+pub struct SimulatedState {
+    pub directory: Box<dyn Directory>,
+    pub log_bytes_min: u64,
+}
+
+type Clock = Rc<dyn Fn() -> SystemTime>;
+
+impl SimulatedProxy {
+    pub fn start(
+        config: &Config,
+        state: Option<SimulatedState>,
+        clock: Clock,
+    ) -> Result<(Self, SimulatedWriter, SimulatedMisses), Damage> {
+        let mut state = state.map(|it| State::in_directory(it.directory, it.log_bytes_min));
+        let room = Budget::of(config).table;
+        let root = state.as_mut().map(|state| state.recover(room));
+        let (parts, mut keeper, misses) =
+            Parts::join(config, root.transpose()?.flatten()).expect("a client can be made");
+        state.into_iter().for_each(|state| keeper.keep_in(state));
+        let (sender, jobs) = mpsc::unbounded_channel();
+        let writer = Writer::behind(move |job| drop(sender.send(job)));
+        let workers = parts.counters.iter().map(|counters| {
+            RefCell::new(Responder::new(
+                parts.published.clone(),
+                parts.asker.as_ref().map(|asker| asker.cache.clone()),
+                counters.clone(),
+                config.hot_links,
+                &config.front,
+                None,
+            ))
+        });
+        let proxy = Self {
+            admin: parts.admin(config, writer, None, "simulated"),
+            workers: workers.collect(),
+            parts,
+            clock: clock.clone(),
+        };
+        let writer = SimulatedWriter { keeper, jobs };
+        Ok((proxy, writer, SimulatedMisses(misses, clock)))
+    }
+
+    /// One worker's response to a whole request, and the time at which it decided. It waits for
+    /// `delay` each time that it hands a question over or is handed an outcome.
+    pub async fn visit(
+        &self,
+        worker: usize,
+        request: &[u8],
+        delay: impl AsyncFn(),
+    ) -> (Vec<u8>, SystemTime) {
+        let (mut session, mut response) = (Session::default(), Vec::new());
+        loop {
+            let (peer, now) = (Peer::default(), (self.clock)());
+            let step = session.advance(
+                request,
+                &peer,
+                &mut self.workers[worker].borrow_mut(),
+                now.into(),
+                &mut response,
+            );
+            let (Step::AskOrigin(question, _), Some(asker)) = (step, &self.parts.asker) else {
+                return (response, now);
+            };
+            delay().await;
+            let outcome = asker.outcome(question).await;
+            delay().await;
+            session.hear(outcome);
+        }
+    }
+
+    /// How many answers came from hot copies.
+    pub fn hot_hits(&self) -> u64 {
+        self.parts.counters.iter().map(|it| it.hot_hits.get()).sum()
+    }
+}
+
+impl SimulatedWriter {
+    /// Waits for a job, then for `delay`, and does the job. False if none can come.
+    pub async fn work(&mut self, delay: impl AsyncFn()) -> bool {
+        let Some(job) = self.jobs.recv().await else {
+            return false;
+        };
+        delay().await;
+        job(&mut self.keeper);
+        true
+    }
+
+    pub fn tidy(&mut self) {
+        self.keeper.tidy();
+    }
+}
+
+impl SimulatedMisses {
+    pub async fn run(self) {
+        if let Self(Some(service), clock) = self {
+            service.run(Vec::new(), || clock().into()).await;
+        }
+    }
+}
