@@ -168,3 +168,28 @@ fn a_loopback_proxy_is_a_different_one_on_each_machine() {
     report("c", "edge-2", json!({}));
     assert_eq!(wait().expect(202).json()["pending"], json!([proxy]));
 }
+
+#[test]
+fn reports_in_a_backup_acknowledge_nothing() {
+    let (mut postgres, origin) = start();
+    origin.create("a", TARGET);
+    let take_down = |origin: &Origin| {
+        let patch = json!({"disabled": true});
+        origin.api.patch("/v1/urls/a?wait=0", patch)
+    };
+    take_down(&origin).expect(202);
+    let at = Follower::of(&origin).at;
+    report(&origin, "1", &[("p", Some(&at))]);
+    take_down(&origin).expect(200);
+    postgres.stop();
+
+    // The proxy may have gone on to a change that enabled the link, which the backup lacks.
+    let backup = postgres.start_copy();
+    let restored = Origin::start(&backup, &[]);
+    assert_eq!(
+        take_down(&restored).expect(202).json()["pending"],
+        json!(["p"])
+    );
+    report(&restored, "1", &[("p", Some(&at))]);
+    take_down(&restored).expect(200);
+}
