@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use crate::harness::{Client, Postgres, Value, in_time};
 use crate::history::{Answer, Door, Event, Link, State, link_at};
 use crate::ledger;
-use crate::users::{Change, Users};
+use crate::users::{Change, Users, Wait};
 
 /// A steady link, whose edits show that the feed works.
 const CANARY: Link = 0;
@@ -62,7 +62,7 @@ impl<'a> Calm<'a> {
     }
 
     fn acknowledges_edit(&self, link: Link) {
-        self.reach(|| match self.users.write(link, Change::Edit, true) {
+        self.reach(|| match self.users.write(link, Change::Edit, Wait::Long) {
             write if write.acknowledged == [true; 2] => Ok(()),
             write => Err(format!("the fleet does not acknowledge {write:?}")),
         });

@@ -11,7 +11,7 @@ use crate::history::{Door, Event, History};
 use crate::load::{Load, STEADY_LINKS};
 use crate::member::Member;
 use crate::schedule::{Fault, Part, Route, Strike};
-use crate::users::{Change, Users};
+use crate::users::{Change, Users, Wait};
 use crate::{ledger, pushes};
 
 pub(crate) struct Saboteur<'a> {
@@ -154,7 +154,9 @@ impl<'a> Saboteur<'a> {
             // By the time that the other proxy has its answer, the origin has most likely read this one.
             users.visit(Door::Proxy(1 - proxy), link);
             cables.admin[proxy].set(Condition::Sound);
-            in_time(|| users.write(link, Change::Delete, true).acknowledged[proxy].then_some(()));
+            in_time(|| {
+                users.write(link, Change::Delete, Wait::Long).acknowledged[proxy].then_some(())
+            });
             cables.lookups[proxy].set(Condition::Sound);
             visitor.join().unwrap();
         });
@@ -204,7 +206,7 @@ impl<'a> Saboteur<'a> {
         if overtakes {
             for link in (0..STEADY_LINKS).cycle().take(lost + 1) {
                 eventually("an edit commits", || {
-                    users.write(link, Change::Edit, false).succeeded()
+                    users.write(link, Change::Edit, Wait::No).succeeded()
                 });
             }
             eventually("the edits are numbered", || {

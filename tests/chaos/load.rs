@@ -11,7 +11,7 @@ use rand::seq::IndexedMutRandom;
 use rand::{Rng, SeedableRng};
 
 use crate::history::{Door, Event, Link};
-use crate::users::{Change, Users};
+use crate::users::{Change, Users, Wait};
 
 /// Never written again. A table of 100 links or more refuses a snapshot that is too small.
 pub(crate) const STEADY_LINKS: Link = 100;
@@ -19,7 +19,7 @@ const WRITERS: u64 = 6;
 const LINKS_A_WRITER: usize = 6;
 const RECENT_LINKS: usize = 256;
 const WRITER_REST: Duration = Duration::from_millis(250);
-const VISITOR_REST: Duration = Duration::from_millis(25);
+const VISITOR_REST: Duration = Duration::from_millis(33);
 const SAMPLE_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Load<'a> {
@@ -111,12 +111,17 @@ impl<'a> Load<'a> {
             4..7 => Change::Disable,
             _ => Change::Delete,
         };
-        let write = self.users.write(link, change, rng.random_ratio(4, 5));
+        let wait = if rng.random_ratio(4, 5) {
+            Wait::Briefly
+        } else {
+            Wait::No
+        };
+        let write = self.users.write(link, change, wait);
         self.announce(link);
         let is_deleted = matches!(change, Change::Delete) && write.succeeded();
         if write.succeeded() && rng.random_ratio(1, 10) {
             // The code is taken, and stays so.
-            self.users.write(link, Change::Create, false);
+            self.users.write(link, Change::Create, Wait::No);
         }
         // A restore may have lost the link.
         (!is_deleted && write.status != Some(404)).then_some(link)
@@ -127,9 +132,9 @@ impl<'a> Load<'a> {
         if rng.random() {
             // A proxy may come to remember that there is no such link.
             self.announce(link);
-            self.users.write(link, Change::Create, true);
+            self.users.write(link, Change::Create, Wait::Briefly);
         } else {
-            let write = self.users.write(link, Change::Create, false);
+            let write = self.users.write(link, Change::Create, Wait::No);
             if write.succeeded() {
                 self.users.look_up(&write, rng.random_range(0..2));
             }

@@ -31,6 +31,15 @@ pub(crate) enum Change {
     Delete,
 }
 
+/// How long a write waits for the proxies.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wait {
+    No,
+    /// So that a proxy that is down does not stop the load.
+    Briefly,
+    Long,
+}
+
 pub(crate) struct Users<'a> {
     pub(crate) fleet: &'a Fleet,
     pub(crate) history: &'a History,
@@ -57,14 +66,14 @@ impl<'a> Users<'a> {
     pub(crate) fn create(&self) -> Link {
         let link = self.new_link();
         eventually("a link is created", || {
-            let status = self.write(link, Change::Create, false).status;
+            let status = self.write(link, Change::Create, Wait::No).status;
             matches!(status, Some(201 | 409))
         });
         link
     }
 
-    /// Origins take turns. With `waits`, the answer says which proxies have acknowledged the write.
-    pub(crate) fn write(&self, link: Link, change: Change, waits: bool) -> Write {
+    /// Origins take turns. The answer to a write that waits says which proxies have acknowledged the write.
+    pub(crate) fn write(&self, link: Link, change: Change, wait: Wait) -> Write {
         let number = self.writes.fetch_add(1, SeqCst);
         let (sent, served) = TAILS[number / 2 % TAILS.len()];
         let [sent, served] =
@@ -80,7 +89,11 @@ impl<'a> Users<'a> {
             Change::Disable => ("PATCH", &*path, edit(true), State::Disabled(served)),
             Change::Delete => ("DELETE", &*path, String::new(), State::Deleted),
         };
-        let route = format!("/v1/urls{route}{}", if waits { "?wait=500ms" } else { "" });
+        let route = match wait {
+            Wait::No => format!("/v1/urls{route}"),
+            Wait::Briefly => format!("/v1/urls{route}?wait=1s"),
+            Wait::Long => format!("/v1/urls{route}?wait=30s"),
+        };
         let start = self.history.now();
         let answer = self.fleet.apis[number % 2].try_send(method, &route, body);
         let write = Write {
@@ -89,7 +102,7 @@ impl<'a> Users<'a> {
             state,
             status: answer.as_ref().ok().map(|answer| answer.status),
             acknowledged: match answer {
-                Ok(answer) if waits => self.acknowledgements(&answer),
+                Ok(answer) if wait != Wait::No => self.acknowledgements(&answer),
                 _ => [false; 2],
             },
         };

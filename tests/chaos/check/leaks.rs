@@ -5,8 +5,8 @@ use crate::history::Usage;
 
 const SAMPLES_MIN: usize = 20;
 const GROWTH_KIB_MAX: u64 = 16 << 10;
-/// An origin's pools may grow to 37 connections, and never shrink.
-const GROWTH_DESCRIPTORS_MAX: u64 = 40;
+/// Pools grow under a stall and stay so: a proxy's to 72 connections, and an origin's to 37.
+const GROWTH_DESCRIPTORS_MAX: u64 = 80;
 
 /// `samples` are of one process, in order.
 pub(super) fn find(samples: &[Usage]) -> Option<String> {

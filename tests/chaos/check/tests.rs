@@ -263,5 +263,5 @@ fn steady_growth_is_a_leak_and_a_burst_is_none() {
     life(|at| if at > 90 { (90_000, 900) } else { (9000, 9) }).holds();
     life(|at| (at.min(20) * 1000, at.min(20) * 10)).holds();
     life(|at| (at * 400, 9)).breaks(&[NoLeak]);
-    life(|at| (9000, at)).breaks(&[NoLeak]);
+    life(|at| (9000, at * 2)).breaks(&[NoLeak]);
 }
