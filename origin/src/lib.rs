@@ -11,6 +11,7 @@ mod click_log;
 mod clicks;
 mod codes;
 mod connect;
+mod counted;
 mod db;
 mod domains;
 mod error;

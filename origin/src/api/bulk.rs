@@ -15,6 +15,7 @@ use super::named::{Qualifiers, key_of};
 use super::view::View;
 use super::{edit, queue};
 use crate::accounts::{Caller, Scope};
+use crate::counted::{Counted, check_count};
 use crate::extract::{Address, Body, Query, Wait, Waiting};
 use crate::feed::acks::{self, Awaited};
 use crate::problem::Problem;
@@ -30,15 +31,15 @@ const DISABLED_AT_ONCE: usize = 4;
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct BulkCreate {
-    #[schema(max_items = 1000)]
-    urls: Vec<Draft>,
+    #[schema(value_type = Vec<Draft>, max_items = 1000)]
+    urls: Counted<Draft, LINKS_MAX>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct BulkDisable {
-    #[schema(max_items = 1000)]
-    codes: Vec<String>,
+    #[schema(value_type = Vec<String>, max_items = 1000)]
+    codes: Counted<String, LINKS_MAX>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -79,7 +80,7 @@ pub(super) async fn create_links(
     Body(BulkCreate { urls }): Body<BulkCreate, BODY_BYTES_MAX>,
 ) -> Answer {
     let maker = Maker::new(&origin, &caller, on_host, &headers)?;
-    check_count(urls.len(), LINKS_MAX, "links")?;
+    let urls = urls.all("links")?;
     check_count(
         urls.iter()
             .filter(|draft| matches!(draft.password, Some(Some(_))))
@@ -110,7 +111,7 @@ pub(super) async fn disable_links(
     Body(BulkDisable { codes }): Body<BulkDisable, BODY_BYTES_MAX>,
 ) -> Answer {
     caller.may(Scope::Write)?;
-    check_count(codes.len(), LINKS_MAX, "links")?;
+    let codes = codes.all("links")?;
     let (origin, caller, qualifiers) = (&*origin, &caller, &qualifiers);
     let disabling = stream::iter(codes).map(|code| async move {
         let key = key_of(&code, qualifiers).map_err(Problem::bad_request)?;
@@ -126,15 +127,6 @@ pub(super) async fn disable_links(
     let outcomes = disabling.buffered(DISABLED_AT_ONCE).collect().await;
     drop(turn);
     answer(origin, outcomes, wait).await
-}
-
-fn check_count(count: usize, most: usize, what: &str) -> Result<(), Problem> {
-    match count > most {
-        true => Err(Problem::refused(format!(
-            "a request holds at most {most} {what}, and this has {count}"
-        ))),
-        false => Ok(()),
-    }
 }
 
 async fn answer(

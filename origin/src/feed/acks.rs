@@ -11,12 +11,13 @@ use carom_link::wire::{Acks, NAME_MAX};
 use carom_link::{Key, Quoted};
 use serde::Deserialize;
 
+use crate::counted::check_count;
 use crate::extract::{Body, Query, Wait, printable};
 use crate::problem::Problem;
 use crate::server::Origin;
 use crate::{Error, row};
 
-/// Room for about 10,000 proxies.
+const PROXIES_MAX: usize = 10_000;
 const REPORT_BYTES_MAX: usize = 4 << 20;
 const PROXY_URL_MAX: usize = 1024;
 
@@ -28,6 +29,7 @@ pub(super) async fn report(
     printable("run", &acks.run, NAME_MAX)?;
     let machine = acks.machine.as_ref().unwrap_or(&acks.loader);
     printable("machine", machine, NAME_MAX)?;
+    check_count(acks.proxies.len(), PROXIES_MAX, "proxies")?;
     for ack in &mut acks.proxies {
         printable("proxy", &ack.proxy, PROXY_URL_MAX)?;
         // One proxy's odd position must not hide the others, and cannot be one of ours.

@@ -21,6 +21,7 @@ pub use self::batches::{Batch, Batches};
 pub(crate) use self::pace::Pace;
 use self::pace::REST_DIVISOR;
 use crate::accounts::{Account, Caller, Scope};
+use crate::counted::Counted;
 use crate::extract::{Body, Query};
 use crate::feed::history;
 use crate::openapi::Routes;
@@ -89,9 +90,10 @@ async fn import_links(
     State(origin): State<Arc<Origin>>,
     caller: Caller,
     Query(manner): Query<Manner>,
-    Body(given): Body<Vec<Fields<'static>>, BODY_BYTES_MAX, true>,
+    Body(given): Body<Counted<Fields<'static>, LINKS_MAX>, BODY_BYTES_MAX, true>,
 ) -> Result<Json<Imported>, Problem> {
     let account = caller.may(Scope::Import)?;
+    let given = given.all("links")?;
     let batch = import_batch(&origin, account, &caller.actor, manner, &given);
     origin.import_pace.in_turn(batch).await.map(Json)
 }
@@ -153,11 +155,6 @@ async fn import_batch(
 
 /// The links, and their JSON in carom's own spelling.
 fn validated(given: &[Fields<'_>]) -> Result<(Vec<Link>, String), Problem> {
-    if given.len() > LINKS_MAX {
-        return Err(Problem::refused(format!(
-            "a batch holds at most {LINKS_MAX} links"
-        )));
-    }
     let (mut links, mut abouts) = (Vec::new(), Vec::new());
     for (index, fields) in given.iter().enumerate() {
         let refused = |invalid| Problem::refused(format!("link {index}: {invalid}"));
