@@ -118,16 +118,15 @@ async fn reload(link_file: &LinkFileArgs, path: &Path, proxy: &Proxy) -> anyhow:
 
 fn read_table(link_file: &LinkFileArgs, path: &Path, room: u64) -> anyhow::Result<Table> {
     let mut builder = Builder::default();
-    link_file.read(path, |link| {
-        if builder.bytes() <= room {
-            builder.push(link.view());
-        }
+    link_file.read_rows(path, |row| {
+        builder.push(row.link.view());
+        ensure!(
+            builder.bytes() <= room,
+            "the links of {} take more than the {} that --max-memory leaves for them",
+            path.display(),
+            ByteSize(room)
+        );
+        Ok(())
     })?;
-    ensure!(
-        builder.bytes() <= room,
-        "the links of {} take more than the {} that --max-memory leaves for them",
-        path.display(),
-        ByteSize(room)
-    );
     Ok(builder.finish())
 }
