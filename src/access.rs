@@ -21,6 +21,7 @@ pub(crate) const TOKEN_FILE: &str = "fleet-token";
 /// These two are in `--data` while `up` runs.
 pub(crate) const ADMIN_URL_FILE: &str = "admin-url";
 pub(crate) const API_URL_FILE: &str = "api-url";
+const LINE_FILE_MIB_MAX: u64 = 1;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -91,7 +92,8 @@ pub(crate) fn describe(error: &Error) -> String {
 
 /// The text of a file, unless it is missing or empty.
 pub(crate) fn read_line(path: &Path) -> anyhow::Result<Option<String>> {
-    match std::fs::read_to_string(path) {
+    let bytes = carom_net::read_file(path, LINE_FILE_MIB_MAX);
+    match bytes.and_then(|bytes| std::io::read_to_string(&bytes[..])) {
         Ok(text) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use carom_loader::Endpoint;
 use carom_net::root_cause;
 use clap::builder::NonEmptyStringValueParser;
@@ -16,6 +16,8 @@ use crate::endpoint::EndpointParser;
 use crate::table::harmless;
 use crate::tls::CaArgs;
 
+/// A page of an export whose links are all at their limits is a third of this.
+const ANSWER_MIB_MAX: usize = 256;
 /// Longer than the longest `?wait`.
 const ANSWER_DEADLINE: Duration = Duration::from_secs(90);
 /// How long a request that is safe to repeat waits for an origin or a database to come back.
@@ -154,7 +156,7 @@ impl Api {
         let retry_after = (answer.headers().get(reqwest::header::RETRY_AFTER))
             .and_then(|seconds| seconds.to_str().ok()?.parse().ok())
             .map(Duration::from_secs);
-        let problem: serde_json::Value = answer.json().await.unwrap_or_default();
+        let problem: serde_json::Value = self.parse(answer).await.unwrap_or_default();
         match (problem["detail"].as_str(), status) {
             (Some(detail), _) => bail!(Refusal {
                 status,
@@ -169,9 +171,22 @@ impl Api {
     }
 
     pub(crate) async fn parse<T: DeserializeOwned>(&self, answer: Response) -> anyhow::Result<T> {
-        (answer.json().await)
-            .map_err(|error| anyhow!("unreadable answer from {}: {}", self.url, root_cause(error)))
+        let parsed = async { anyhow::Ok(serde_json::from_slice(&body(answer).await?)?) };
+        (parsed.await).map_err(|error| anyhow!("unreadable answer from {}: {error}", self.url))
     }
+}
+
+async fn body(mut answer: Response) -> anyhow::Result<Vec<u8>> {
+    let (mut chunks, mut length) = (Vec::new(), 0);
+    while let Some(chunk) = (answer.chunk().await).map_err(|error| anyhow!(root_cause(error)))? {
+        length += chunk.len();
+        ensure!(
+            length <= ANSWER_MIB_MAX << 20,
+            "it is larger than {ANSWER_MIB_MAX} MiB"
+        );
+        chunks.push(chunk.to_vec());
+    }
+    Ok(chunks.concat())
 }
 
 /// Runs a command's requests.

@@ -6,6 +6,7 @@ mod allocator;
 mod api;
 mod cgroup;
 mod commands;
+mod duration;
 mod endpoint;
 mod link_file;
 mod listing;

@@ -77,6 +77,8 @@ pub enum Cause {
     TwoHosts(Quoted, Quoted),
     #[error("the row is longer than {LINE_MAX} bytes; look for a quote that is never closed")]
     RowTooLong,
+    #[error("the row has more than {0} cells; see whether the file has lost its line breaks")]
+    TooManyCells(usize),
     #[error("a quote opens in this row and is never closed; close it, or remove it")]
     OpenQuote,
     #[error(

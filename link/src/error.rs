@@ -3,7 +3,8 @@
 use std::fmt;
 
 use crate::{
-    IF_QUERY_PARAMETERS_MAX, SOURCE_MAX, TAG_CHARS_MAX, TAGS_MAX, TARGET_MAX, TITLE_CHARS_MAX,
+    HOST_MAX, IF_QUERY_PARAMETERS_MAX, SOURCE_MAX, TAG_CHARS_MAX, TAGS_MAX, TARGET_MAX,
+    TITLE_CHARS_MAX,
 };
 
 /// Input that does not make a link. It is always the sender's fault.
@@ -13,6 +14,8 @@ pub enum Invalid {
     Missing(&'static str),
     #[error("host {0} is not a name such as go.example or *.example, without scheme or port")]
     Host(Quoted),
+    #[error("host takes {0} bytes once encoded; the limit is {HOST_MAX}")]
+    HostTooLong(usize),
     #[error("path {0} does not start with /")]
     PathNotAbsolute(Quoted),
     #[error("path {0} holds ? or #; put a query in if_query, or write %3F or %23")]

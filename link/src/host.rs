@@ -22,7 +22,8 @@ impl Host {
             || ascii
                 .split('.')
                 .all(|label| !label.is_empty() && is_name(label.as_bytes()));
-        match well_formed && host.len() <= HOST_MAX {
+        match well_formed {
+            true if host.len() > HOST_MAX => Err(Invalid::HostTooLong(host.len())),
             true => Ok(Self(host.into())),
             false => Err(invalid()),
         }

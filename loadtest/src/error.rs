@@ -18,6 +18,8 @@ pub enum Error {
     NoRequests,
     #[error("line {line} is longer than {limit} bytes")]
     LongLine { line: u64, limit: u64 },
+    #[error("by line {line} its requests take more than {mib_max} MiB; give a part of the log")]
+    LongLog { line: u64, mib_max: usize },
     #[error(
         "{connections} connections are more than the limit of {limit} open files allows; raise `ulimit -Hn`"
     )]

@@ -7,6 +7,8 @@ use carom_link::{is_authority, split_url};
 use crate::Error;
 
 const LINE_MAX: u64 = 1 << 20;
+/// For the URLs and their bounds: some 100 million requests.
+const HELD_MIB_MAX: usize = 4096;
 
 pub struct Replay {
     urls: Vec<u8>,
@@ -17,7 +19,11 @@ pub struct Replay {
 
 impl Replay {
     /// Reads the common or combined log format, or one URL or path a line.
-    pub fn read(mut log: impl BufRead) -> Result<Self, Error> {
+    pub fn read(log: impl BufRead) -> Result<Self, Error> {
+        Self::read_within(log, HELD_MIB_MAX)
+    }
+
+    fn read_within(mut log: impl BufRead, mib_max: usize) -> Result<Self, Error> {
         let mut replay = Self {
             urls: Vec::new(),
             bounds: vec![0],
@@ -39,6 +45,9 @@ impl Replay {
                         limit: LINE_MAX,
                     });
                 }
+            }
+            if replay.urls.len() + replay.count() * size_of::<usize>() > mib_max << 20 {
+                return Err(Error::LongLog { line, mib_max });
             }
         }
         match replay.count() {
@@ -78,5 +87,19 @@ impl Replay {
         } else if !line.is_empty() {
             self.skipped += 1;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_log_is_held_up_to_its_limit() {
+        // With its bound, each takes 16 bytes.
+        let read = |lines| Replay::read_within("/1234567\n".repeat(lines).as_bytes(), 1);
+        assert_eq!(read(65_536).unwrap().count(), 65_536);
+        let refusal = read(65_537).err().unwrap().to_string();
+        assert!(refusal.contains("line 65537") && refusal.contains("1 MiB"));
     }
 }

@@ -1,13 +1,11 @@
 //! Reads certificates and keys from PEM files. One file may hold both.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
-use crate::Error;
+use crate::{Error, read_file};
 
 /// A bundle of every public root is a twentieth of this.
 const FILE_MIB_MAX: u64 = 4;
@@ -33,13 +31,5 @@ fn damaged(path: &Path) -> Error {
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    let (mut bytes, max) = (Vec::new(), FILE_MIB_MAX << 20);
-    File::open(path)
-        .and_then(|file| file.take(max + 1).read_to_end(&mut bytes))
-        .map_err(|cause| Error::file(path, cause))?;
-    if bytes.len() as u64 > max {
-        let problem = format!("it is larger than {FILE_MIB_MAX} MiB");
-        return Err(Error::file(path, problem));
-    }
-    Ok(bytes)
+    read_file(path, FILE_MIB_MAX).map_err(|cause| Error::file(path, cause))
 }

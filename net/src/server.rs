@@ -141,6 +141,7 @@ async fn converse(
         .timer(TokioTimer::new())
         .header_read_timeout(IDLE_DEADLINE)
         .max_buf_size(HEAD_BYTES_MAX)
+        .max_header_size(HEAD_BYTES_MAX)
         .serve_connection(TokioIo::new(stream), service);
     let mut connection = pin!(connection);
     tokio::select! {

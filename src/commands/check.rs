@@ -56,8 +56,14 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
     }
     let errors = (report.problems.iter())
         .filter(|finding| finding.severity == Severity::Error)
-        .count();
-    let warnings = report.problems.len() - errors;
+        .count()
+        + if args.link_file.skip_invalid {
+            0
+        } else {
+            report.unlisted_errors
+        };
+    let unlisted = report.unlisted_errors + report.unlisted_warnings;
+    let warnings = report.problems.len() + unlisted - errors;
     let outcome = Outcome {
         file: &name,
         ok: errors == 0 && !(args.strict && warnings > 0),
@@ -93,6 +99,9 @@ impl Outcome<'_> {
                 Severity::Warning => "warning",
             };
             writeln!(out, "{file}{line}: {severity}: {message}; {remedy}")?;
+        }
+        if let unlisted @ 1.. = self.errors + self.warnings - report.problems.len() {
+            writeln!(out, "Not listed: {}.", counted(unlisted, "more problem"))?;
         }
         writeln!(
             out,

@@ -185,7 +185,7 @@ fn listen_for_scrapes(address: SocketAddr) -> anyhow::Result<Server> {
 }
 
 fn parse_poll(text: &str) -> anyhow::Result<Duration> {
-    let poll = humantime::parse_duration(text)?;
+    let poll = crate::duration::parse(text)?;
     ensure!(poll >= POLL_MIN, "the least is {POLL_MIN:?}");
     Ok(poll)
 }

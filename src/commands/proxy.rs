@@ -12,12 +12,14 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use carom_loader::Endpoint;
 use carom_proxy::{Config, OriginConfig, OriginKind};
-use clap::builder::{BoolishValueParser, NonEmptyStringValueParser};
+use clap::builder::{BoolishValueParser, NonEmptyStringValueParser, TypedValueParser};
 use clap::{ArgAction, value_parser};
 
 use crate::endpoint::EndpointParser;
 use crate::link_file::LinkFileArgs;
 use crate::{allocator, cgroup, tls};
+
+const WORKERS_MAX: i64 = 4096;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -41,7 +43,7 @@ pub(crate) struct Args {
     )]
     admin: SocketAddr,
     /// Threads that answer visitors [default: one for each CPU]
-    #[arg(long, env = "CAROM_WORKERS", value_name = "COUNT")]
+    #[arg(long, env = "CAROM_WORKERS", value_name = "COUNT", value_parser = value_parser!(u16).range(1..=WORKERS_MAX).try_map(|count| NonZeroUsize::try_from(usize::from(count))))]
     workers: Option<NonZeroUsize>,
     /// Whether each worker keeps to one CPU. Turn it off where other programs share the CPUs [default: if there is a worker for each CPU]
     #[arg(long, env = "CAROM_PIN", value_name = "BOOL", action = ArgAction::Set, value_parser = BoolishValueParser::new())]
@@ -62,7 +64,7 @@ pub(crate) struct Args {
     #[arg(long, env = "CAROM_MAX_MEMORY", value_name = "SIZE")]
     max_memory: Option<ByteSize>,
     /// How long to go on serving after SIGTERM, while /ready fails
-    #[arg(long, env = "CAROM_DRAIN", default_value = "5s", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, env = "CAROM_DRAIN", default_value = "5s", value_name = "DURATION", value_parser = crate::duration::parse)]
     drain: Duration,
     /// Check the settings and files, and exit without serving
     #[arg(long)]
@@ -102,10 +104,10 @@ struct OriginArgs {
     #[arg(long, env = "CAROM_ORIGIN_KIND", default_value = "feed", value_name = "KIND", value_parser = ["feed", "redirect"])]
     origin_kind: String,
     /// How long the rate of lookups takes to climb from a fifth of --origin-rate, after a start
-    #[arg(long, env = "CAROM_ORIGIN_WARMUP", default_value = "10s", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, env = "CAROM_ORIGIN_WARMUP", default_value = "10s", value_name = "DURATION", value_parser = crate::duration::parse)]
     origin_warmup: Duration,
     /// The deadline of one lookup
-    #[arg(long, env = "CAROM_ORIGIN_TIMEOUT", default_value = "1s", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, env = "CAROM_ORIGIN_TIMEOUT", default_value = "1s", value_name = "DURATION", value_parser = crate::duration::parse)]
     origin_timeout: Duration,
     /// The most lookups at once
     #[arg(
@@ -124,7 +126,7 @@ struct OriginArgs {
     )]
     origin_rate: NonZeroU32,
     /// How long a link from the origin is remembered
-    #[arg(long, env = "CAROM_CACHE_TTL", default_value = "60s", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, env = "CAROM_CACHE_TTL", default_value = "60s", value_name = "DURATION", value_parser = crate::duration::parse)]
     cache_ttl: Duration,
     /// The memory for the origin's answers
     #[arg(

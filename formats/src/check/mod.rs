@@ -14,6 +14,9 @@ use serde::Serialize;
 
 use crate::{Cause, Entry, Error, Problem, Reading};
 
+/// Past so many problems of rows, the rest are only counted.
+const LISTED_MAX: usize = 100_000;
+
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub links: usize,
@@ -23,6 +26,11 @@ pub struct Report {
     pub memory_bytes: u64,
     /// By line.
     pub problems: Vec<Finding>,
+    /// Bad rows that `problems` has no room for.
+    #[serde(skip)]
+    pub unlisted_errors: usize,
+    #[serde(skip)]
+    pub unlisted_warnings: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -72,6 +80,7 @@ pub fn check(input: impl Read, reading: &Reading, own_hosts: &[Host], now: Times
     let (mut builder, mut problems, mut patterns) = (Builder::default(), Vec::new(), 0);
     let (mut lines, hasher) = (AHashMap::new(), RandomState::new());
     let mut hosts: AHashSet<Vec<u8>> = own_hosts.iter().map(|host| host.as_str().into()).collect();
+    let (mut unlisted_errors, mut unlisted_warnings) = (0, 0);
     let outcome = crate::read(input, reading, |entry| {
         match entry {
             Entry::Link(row) => {
@@ -84,6 +93,8 @@ pub fn check(input: impl Read, reading: &Reading, own_hosts: &[Host], now: Times
                 builder.push(row.link.view());
             }
             Entry::Delete { .. } => {}
+            Entry::Bad(_) if problems.len() == LISTED_MAX => unlisted_errors += 1,
+            Entry::Warning(_) if problems.len() == LISTED_MAX => unlisted_warnings += 1,
             Entry::Bad(problem) => problems.push(Finding::of_row(&problem, Severity::Error)),
             Entry::Warning(problem) => problems.push(Finding::of_row(&problem, Severity::Warning)),
         }
@@ -126,6 +137,8 @@ pub fn check(input: impl Read, reading: &Reading, own_hosts: &[Host], now: Times
         patterns,
         memory_bytes: site.table.bytes(),
         problems,
+        unlisted_errors,
+        unlisted_warnings,
     }
 }
 

@@ -69,6 +69,10 @@ impl<R: BufRead> Records<R> {
             length += written;
             cells += ended;
             match result {
+                _ if cells > CELLS_MAX => {
+                    return Err(Cause::TooManyCells(CELLS_MAX - 1).at(line).into());
+                }
+                _ if length > LINE_MAX => return Err(Cause::RowTooLong.at(line).into()),
                 ReadRecordResult::Record => break,
                 ReadRecordResult::InputEmpty if at_end => {
                     return Err(Cause::OpenQuote.at(line).into());

@@ -67,7 +67,7 @@ pub enum Error {
     TooBig,
     #[error("the click batch cannot be read: {0}")]
     Json(#[from] serde_json::Error),
-    #[error("the click batch has a bad {0}")]
+    #[error("the click batch has a bad {0}; {rule}", rule = rule_for(.0))]
     Field(&'static str),
 }
 
@@ -138,6 +138,19 @@ impl Click<'_> {
             .into_iter()
             .find(|(_, holds)| !holds)
             .map(|(field, _)| field)
+    }
+}
+
+fn rule_for(field: &str) -> String {
+    let text = |bytes_max| format!("it must be printable text of at most {bytes_max} bytes");
+    match field {
+        "id" => text(ID_BYTES_MAX) + ", and not empty",
+        "agent" => text(AGENT_BYTES_MAX) + ", which a click names by its place",
+        "host" | "referrer" => text(HOST_MAX),
+        "path" | "if_query" => text(SOURCE_MAX) + " for path and if_query, with a / first",
+        "visitor" => format!("it must be below {VISITOR_END}"),
+        "time" => "it must be Unix milliseconds".to_owned(),
+        _ => "it must be two capital letters".to_owned(),
     }
 }
 

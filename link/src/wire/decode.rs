@@ -125,10 +125,11 @@ impl Decoder {
     }
 
     fn read_line(&mut self, length: usize) -> Result<Option<Item>, Cause> {
-        if length > LINE_MAX {
+        let line = &self.buffer[self.read..][..length];
+        if line.strip_suffix(b"\n").unwrap_or(line).len() > LINE_MAX {
             return Err(Cause::LineTooLong);
         }
-        let line = self.buffer[self.read..][..length].trim_ascii();
+        let line = line.trim_ascii();
         self.read += length;
         if line.is_empty() {
             return Ok(None);

@@ -1,7 +1,6 @@
 //! Reads a blocklist: a hosts file, or a list of domains and URL prefixes.
 
 use std::collections::BTreeSet;
-use std::fs::File;
 use std::io::{self, Read};
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -13,7 +12,7 @@ use url::{Host, Position, Url};
 use super::address::is_localhost;
 use crate::Error;
 
-const FILE_BYTES_MAX: u64 = 256 << 20;
+const FILE_MIB_MAX: u64 = 256;
 /// A longer prefix is cut to this, which still names one page.
 const SUBJECT_BYTES_MAX: usize = 500;
 const WARNINGS_MAX: usize = 20;
@@ -80,16 +79,11 @@ impl Blocklist {
     }
 
     fn text(&self) -> io::Result<String> {
-        let (file, mut text) = (File::open(&self.path)?, String::new());
-        if file.metadata()?.len() > FILE_BYTES_MAX {
-            return Err(io::Error::other(format!(
-                "it is over {} MiB",
-                FILE_BYTES_MAX >> 20
-            )));
-        }
+        let bytes = carom_net::read_file(&self.path, FILE_MIB_MAX)?;
+        let mut text = String::new();
         DecodeReaderBytesBuilder::new()
             .strip_bom(true)
-            .build(file.take(FILE_BYTES_MAX))
+            .build(&bytes[..])
             .read_to_string(&mut text)?;
         Ok(text)
     }

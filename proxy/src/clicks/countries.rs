@@ -8,6 +8,7 @@ use ahash::AHashMap;
 use arc_swap::ArcSwap;
 use maxminddb::{LookupResult, Reader, WithinOptions, path};
 
+const FILE_MIB_MAX: u64 = 4096;
 /// A file is refused if none of its first so many networks has a country.
 const NETWORKS_SAMPLED: usize = 10_000;
 /// A file of countries has a few hundred records, and one of cities has millions.
@@ -92,7 +93,8 @@ fn read(path: &Path) -> Result<Reader<Vec<u8>>, CountriesError> {
         path: path.into(),
         problem,
     };
-    let bytes = std::fs::read(path).map_err(|cause| unusable(cause.to_string()))?;
+    let bytes =
+        carom_net::read_file(path, FILE_MIB_MAX).map_err(|cause| unusable(cause.to_string()))?;
     let database = Reader::from_source(bytes)
         .map_err(|cause| unusable(format!("it is not an unpacked .mmdb file ({cause})")))?;
     let has_countries = database

@@ -22,6 +22,7 @@ use self::target::{TargetArgs, parse_span, parse_span_or_zero, up_to};
 use crate::signals;
 
 const ZIPF_MAX: f64 = 10.0;
+const REPORT_MIB_MAX: u64 = 16;
 
 static STOP: AtomicBool = AtomicBool::new(false);
 
@@ -179,7 +180,12 @@ impl Args {
     }
 
     fn earlier_reports(&self) -> anyhow::Result<Vec<Report>> {
-        let read = |path: &Path| anyhow::Ok(Report::from_json(&fs::read(path)?)?);
+        let read = |path: &Path| {
+            anyhow::Ok(Report::from_json(&carom_net::read_file(
+                path,
+                REPORT_MIB_MAX,
+            )?)?)
+        };
         (self.compare.iter())
             .map(|path| {
                 read(path).with_context(|| format!("cannot compare with {}", path.display()))

@@ -8,8 +8,8 @@ use carom_net::Trust;
 use carom_origin::{ClickLogSettings, Location, ParquetSettings};
 use clap::builder::BoolishValueParser;
 
-use super::policy::parse_lifetime;
 use super::s3::S3Args;
+use crate::duration;
 
 const BACKLOG_MIN: ByteSize = ByteSize::mib(1);
 
@@ -21,7 +21,7 @@ pub(super) struct ClickLogArgs {
     #[arg(long, env = "CAROM_CLICK_LOG", default_value = "on", value_name = "on|off", action = clap::ArgAction::Set, value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     click_log: bool,
     /// How long after its end a day of that table is dropped
-    #[arg(long, env = "CAROM_KEEP_CLICK_LOG", default_value = "30d", value_name = "DURATION", value_parser = parse_lifetime)]
+    #[arg(long, env = "CAROM_KEEP_CLICK_LOG", default_value = "30d", value_name = "DURATION", value_parser = duration::parse)]
     keep_click_log: Duration,
     /// The size of that table past which new clicks stay out of it
     #[arg(
@@ -35,7 +35,7 @@ pub(super) struct ClickLogArgs {
     #[arg(long, env = "CAROM_PARQUET", value_name = "PLACE")]
     parquet: Option<Location>,
     /// The longest that a click waits for its file
-    #[arg(long, env = "CAROM_PARQUET_EVERY", default_value = "15m", value_name = "DURATION", value_parser = parse_lifetime)]
+    #[arg(long, env = "CAROM_PARQUET_EVERY", default_value = "15m", value_name = "DURATION", value_parser = duration::parse)]
     parquet_every: Duration,
     /// The room in Postgres for clicks that wait. Past it, new clicks are counted but go into no file
     #[arg(long, env = "CAROM_PARQUET_BACKLOG", default_value = "2GiB", value_name = "SIZE", value_parser = parse_backlog)]

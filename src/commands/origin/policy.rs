@@ -11,8 +11,10 @@ use clap::builder::BoolishValueParser;
 use clap::{ArgGroup, value_parser};
 use url::Url;
 
+use crate::duration;
+
 const DNS_PORT: u16 = 53;
-const LIFETIME_MAX: Duration = Duration::from_secs(1000 * 365 * 86_400);
+const KEY_FILE_MIB_MAX: u64 = 1;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Codes")]
@@ -114,7 +116,7 @@ pub(super) struct AbuseArgs {
     #[arg(long, env = "CAROM_ADDRESS_RATE", value_name = "RATE")]
     pub(super) address_rate: Option<Rate>,
     /// The longest that an account may let browsers and CDNs keep a redirect
-    #[arg(long, env = "CAROM_CACHE_LIMIT", default_value = "1d", value_name = "DURATION", value_parser = parse_lifetime)]
+    #[arg(long, env = "CAROM_CACHE_LIMIT", default_value = "1d", value_name = "DURATION", value_parser = duration::parse)]
     pub(super) cache_limit: Duration,
 }
 
@@ -125,13 +127,13 @@ pub(super) struct LifetimeArgs {
     #[arg(long, env = "CAROM_DEFAULT_TTL", default_value = "5y", value_name = "DURATION", value_parser = parse_ttl)]
     pub(super) default_ttl: Ttl,
     /// How long an expired link can still be read and extended, before it is deleted
-    #[arg(long, env = "CAROM_KEEP_EXPIRED", default_value = "30d", value_name = "DURATION", value_parser = parse_lifetime)]
+    #[arg(long, env = "CAROM_KEEP_EXPIRED", default_value = "30d", value_name = "DURATION", value_parser = duration::parse)]
     pub(super) keep_expired: Duration,
     /// How long the audit log keeps an entry
-    #[arg(long, env = "CAROM_KEEP_AUDIT", default_value = "400d", value_name = "DURATION", value_parser = parse_lifetime)]
+    #[arg(long, env = "CAROM_KEEP_AUDIT", default_value = "400d", value_name = "DURATION", value_parser = duration::parse)]
     pub(super) keep_audit: Duration,
     /// How long a proxy may be away and still catch up without a snapshot
-    #[arg(long, env = "CAROM_KEEP_CHANGES", default_value = "24h", value_name = "DURATION", value_parser = parse_lifetime)]
+    #[arg(long, env = "CAROM_KEEP_CHANGES", default_value = "24h", value_name = "DURATION", value_parser = duration::parse)]
     pub(super) keep_changes: Duration,
 }
 
@@ -160,7 +162,8 @@ impl JwtArgs {
         let keys = match (self.jwt_secret, self.jwt_public_key, self.jwks_url) {
             (Some(secret), ..) => JwtKeys::secret(&secret)?,
             (_, Some(file), _) => JwtKeys::public_key(
-                &std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?,
+                &carom_net::read_file(&file, KEY_FILE_MIB_MAX)
+                    .with_context(|| format!("cannot read {}", file.display()))?,
             )?,
             (.., Some(url)) => JwtKeys::jwks(url, trust)?,
             _ => return Ok(None),
@@ -213,13 +216,7 @@ fn parse_ttl(text: &str) -> anyhow::Result<Ttl> {
     {
         return Ok(Ttl(None));
     }
-    let ttl = parse_lifetime(text)?;
+    let ttl = duration::parse(text)?;
     ensure!(ttl.as_secs() > 0, "it must be a second or more, or never");
     Ok(Ttl(Some(ttl)))
-}
-
-pub(super) fn parse_lifetime(text: &str) -> anyhow::Result<Duration> {
-    let lifetime = humantime::parse_duration(text)?;
-    ensure!(lifetime <= LIFETIME_MAX, "it must be under 1,000 years");
-    Ok(lifetime)
 }

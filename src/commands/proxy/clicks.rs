@@ -27,7 +27,7 @@ pub(super) struct ClickArgs {
     )]
     clicks_backlog: ByteSize,
     /// How long a stop or an upgrade waits for the last clicks to be taken
-    #[arg(long, env = "CAROM_CLICKS_FLUSH_TIMEOUT", default_value = "10s", value_name = "DURATION", value_parser = humantime::parse_duration)]
+    #[arg(long, env = "CAROM_CLICKS_FLUSH_TIMEOUT", default_value = "10s", value_name = "DURATION", value_parser = crate::duration::parse)]
     clicks_flush_timeout: Duration,
     /// The header in which a --trusted-proxy names the visitor's country, such as CF-IPCountry
     #[arg(long, env = "CAROM_COUNTRY_HEADER", value_name = "NAME")]

@@ -177,7 +177,7 @@ impl Drop for LogKeeper {
 }
 
 fn timeout(text: &str) -> anyhow::Result<humantime::Duration> {
-    let timeout = humantime::parse_duration(text)?;
+    let timeout = crate::duration::parse(text)?;
     anyhow::ensure!(
         timeout > Duration::ZERO,
         "a deadline cannot be turned off; give a long one"
