@@ -10,6 +10,7 @@ mod feed;
 mod fleet;
 mod formats;
 mod harness;
+mod limits;
 mod link_files;
 mod loader;
 mod loader_dns;

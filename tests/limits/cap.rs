@@ -1,0 +1,70 @@
+//! Processes whose memory cannot run away unnoticed, and the floods that would make it.
+
+#![allow(unsafe_code, reason = "only `pre_exec` runs between fork and exec")]
+
+use std::fs;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use nix::sys::resource::{Resource, setrlimit};
+
+use super::{KIB, MIB};
+use crate::harness::*;
+
+/// It counts what is reserved and never touched too, so it is well above `RESIDENT_MAX`.
+const DATA_MAX: u64 = 1 << 30;
+const RESIDENT_MAX: usize = 256 * MIB;
+/// A server that kept all of it would pass `RESIDENT_MAX`.
+const FLOOD_BYTES: usize = 320 * MIB;
+
+pub(super) fn cap(command: &mut Command) {
+    let limit = || Ok(setrlimit(Resource::RLIMIT_DATA, DATA_MAX, DATA_MAX)?);
+    // SAFETY: `limit` makes one system call, and neither allocates nor locks.
+    unsafe { command.pre_exec(limit) };
+    // Each thread's stack counts, whatever the number of cores.
+    command.env("TOKIO_WORKER_THREADS", "2");
+}
+
+#[track_caller]
+pub(super) fn capped(mut command: Command) -> Output {
+    cap(&mut command);
+    finish(command)
+}
+
+pub(super) fn origin(args: &[&str]) -> (Postgres, Origin) {
+    let postgres = Postgres::start();
+    let origin = Origin::start_with(&postgres, &[&["--create-rate", "off"], args].concat(), cap);
+    (postgres, origin)
+}
+
+#[track_caller]
+pub(super) fn assert_stayed_small(server: &Process) {
+    let status = fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
+    let peak = status.split_once("VmHWM:").expect("the server runs").1;
+    let peak: usize = peak.split_whitespace().next().unwrap().parse().unwrap();
+    assert!(peak * KIB < RESIDENT_MAX, "it took {} MiB", peak / KIB);
+}
+
+/// Sends a body of unknown length, of `piece` again and again, until the server hangs up.
+#[track_caller]
+pub(super) fn flood(server: &Client, request: &str, token: &str, piece: &str) -> Response {
+    let piece = piece.repeat(MIB / piece.len());
+    let chunk = format!("{:x}\r\n{piece}\r\n", piece.len());
+    let mut sender = Connection::open(server.address);
+    sender.send(format!(
+        "{request} HTTP/1.1\r\nHost: s.example\r\nAuthorization: Bearer {token}\r\n\
+         Content-Type: text/plain\r\nTransfer-Encoding: chunked\r\n\r\n"
+    ));
+    let mut chunks = std::iter::repeat_n(chunk.as_str(), FLOOD_BYTES / MIB).chain(["0\r\n\r\n"]);
+    _ = chunks.try_for_each(|chunk| sender.socket.write_all(chunk.as_bytes()));
+    sender.read()
+}
+
+/// The server may answer and hang up before all of it is sent.
+#[track_caller]
+pub(super) fn send_raw(server: std::net::SocketAddr, request: String) -> Response {
+    let mut sender = Connection::open(server);
+    _ = sender.socket.write_all(request.as_bytes());
+    sender.read()
+}
