@@ -41,6 +41,7 @@ mod relay;
 mod response;
 mod s3;
 mod servers;
+mod sql;
 mod stack;
 mod successor;
 mod wait;

@@ -85,22 +85,6 @@ impl Postgres {
         self.cluster.url() + &port.unwrap_or_default()
     }
 
-    pub(crate) fn client(&self) -> postgres::Client {
-        postgres::Client::connect(&self.url(), postgres::NoTls).unwrap()
-    }
-
-    /// Runs statements on a connection of their own.
-    #[track_caller]
-    pub(crate) fn execute(&self, sql: &str) {
-        self.client().batch_execute(sql).unwrap();
-    }
-
-    /// The first column of a query's only row.
-    #[track_caller]
-    pub(crate) fn value<T: postgres::types::FromSqlOwned>(&self, sql: &str) -> T {
-        self.client().query_one(sql, &[]).unwrap().get(0)
-    }
-
     pub(crate) fn log(&self) -> String {
         self.process.log()
     }

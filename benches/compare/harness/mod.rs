@@ -24,6 +24,8 @@ mod process;
 mod response;
 #[path = "../../../tests/harness/servers.rs"]
 mod servers;
+#[path = "../../../tests/harness/sql.rs"]
+mod sql;
 #[path = "../../../tests/harness/wait.rs"]
 mod wait;
 
@@ -68,21 +70,6 @@ impl Postgres {
 
     pub(crate) fn url(&self) -> String {
         self.cluster.url()
-    }
-
-    pub(crate) fn client(&self) -> postgres::Client {
-        postgres::Client::connect(&self.url(), postgres::NoTls).unwrap()
-    }
-
-    #[track_caller]
-    pub(crate) fn execute(&self, sql: &str) {
-        self.client().batch_execute(sql).unwrap();
-    }
-
-    /// The first column of a query's only row.
-    #[track_caller]
-    pub(crate) fn value<T: postgres::types::FromSqlOwned>(&self, sql: &str) -> T {
-        self.client().query_one(sql, &[]).unwrap().get(0)
     }
 
     pub(crate) fn log(&self) -> String {
