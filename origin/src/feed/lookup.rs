@@ -1,6 +1,7 @@
 //! `GET /v1/feed/link`: the link that answers one request.
 //!
 //! One statement checks the position and reads the candidates, so the answer is never older than the asker.
+//! Most requests are settled by a plain one, at a third of the cost of the one that knows queries and patterns.
 
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -9,9 +10,12 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use carom_link::wire::{UNDECIDED, VARY_QUERY};
-use carom_link::{Fields, Link, Request, RequestBuffer, canonical_parameters, resolve};
+use carom_link::{
+    Fields, Found, Link, Request, RequestBuffer, Step, canonical_parameters, resolve,
+};
 use serde::Deserialize;
 use tokio::time::timeout;
+use tokio_postgres::Row;
 
 use super::history::{self, Place};
 use crate::db::{Connections, Parameters};
@@ -27,7 +31,9 @@ const REPLICA_DEADLINE: Duration = Duration::from_millis(300);
 const VARY_NAMES_MAX: usize = 64;
 const VARY_BYTES_MAX: usize = 2048;
 
-static CANDIDATES: LazyLock<String> =
+static PLAIN_CANDIDATES: LazyLock<String> =
+    LazyLock::new(|| include_str!("lookup_plain.sql").replace("{columns}", row::COLUMNS));
+static ALL_CANDIDATES: LazyLock<String> =
     LazyLock::new(|| include_str!("lookup.sql").replace("{columns}", row::COLUMNS));
 
 #[derive(Deserialize)]
@@ -72,7 +78,8 @@ pub(super) async fn get(
     let names_read = VARY_NAMES_MAX as i64 + 1;
     let lookup = Lookup {
         request: &request,
-        parameters: &[
+        for_plain: &[&path, &hosts, &epoch, &seq, &mark],
+        for_all: &[
             &path,
             &hosts,
             &pairs,
@@ -119,7 +126,8 @@ pub(super) async fn get(
 
 struct Lookup<'a> {
     request: &'a Request<'a>,
-    parameters: Parameters<'a>,
+    for_plain: Parameters<'a>,
+    for_all: Parameters<'a>,
     has_mark: bool,
 }
 
@@ -133,27 +141,41 @@ impl Lookup<'_> {
 
     /// `None` if the database has not reached the asker's position.
     async fn ask(&self, database: &Connections) -> Result<Option<Response>, Error> {
-        let rows = database.rows(&CANDIDATES, self.parameters).await?;
+        let rows = database.rows(&PLAIN_CANDIDATES, self.for_plain).await?;
+        let Some(plain) = self.candidates(&rows) else {
+            return Ok(None);
+        };
+        let found = resolve(self.request, &plain[..], row::now());
+        let beats_patterns = found.is_some_and(|found| found.step < Step::Pattern);
+        let has = |column| rows[0].get::<_, bool>(column);
+        if !has("has_queries") && (beats_patterns || !has("has_patterns")) {
+            return Ok(Some(answer(found, None)));
+        }
+        let rows = database.rows(&ALL_CANDIDATES, self.for_all).await?;
+        Ok(self.candidates(&rows).map(|all| {
+            let found = resolve(self.request, &all[..], row::now());
+            answer(found, vary(&rows[0].get::<_, Vec<&str>>("names")))
+        }))
+    }
+
+    /// `None` if they were read before the asker's position.
+    fn candidates(&self, rows: &[Row]) -> Option<Vec<Link>> {
         let reached = match Place::of(&rows[0]) {
             Place::Held | Place::Pruned | Place::Ancestor => true,
             Place::Ahead | Place::Forked => false,
             // A table that came from a file has a position that says nothing about this database.
             Place::Foreign => !self.has_mark,
         };
-        if !reached {
-            return Ok(None);
-        }
-        let candidates: Vec<Link> = (rows.iter())
-            .filter(|row| row.get::<_, Option<&str>>("path").is_some())
-            .filter_map(row::served)
-            .collect();
-        let vary = vary(&rows[0].get::<_, Vec<&str>>("names")).map(|names| [(VARY_QUERY, names)]);
-        Ok(Some(
-            match resolve(self.request, &candidates[..], row::now()) {
-                Some(found) => (vary, Json(Fields::from(found.link))).into_response(),
-                None => (vary, Problem::not_found("there is no such link")).into_response(),
-            },
-        ))
+        let links = (rows.iter()).filter(|row| row.get::<_, Option<&str>>("path").is_some());
+        reached.then(|| links.filter_map(row::served).collect())
+    }
+}
+
+fn answer(found: Option<Found<'_>>, vary: Option<String>) -> Response {
+    let vary = vary.map(|names| [(VARY_QUERY, names)]);
+    match found {
+        Some(found) => (vary, Json(Fields::from(found.link))).into_response(),
+        None => (vary, Problem::not_found("there is no such link")).into_response(),
     }
 }
 

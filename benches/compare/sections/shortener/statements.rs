@@ -10,8 +10,9 @@ use crate::report::{Report, row, whole};
 /// Above any batch that the tour meets, so a statement that reads more is walking an index.
 const ROWS_MAX: u64 = 20_000;
 /// A name for people, and a piece of the statement's text.
-const SHOWN: [(&str, &str); 17] = [
-    ("Look up a link for a proxy", "WITH RECURSIVE names"),
+const SHOWN: [(&str, &str); 18] = [
+    ("Look up a link for a proxy", "AS has_queries"),
+    ("The same, with queries or patterns", "WITH RECURSIVE names"),
     ("Create: is the code free?", "LIMIT 1000) family"),
     ("Create: find a link to reuse", "hashtext(l.target)"),
     ("Create or import: insert", "WITH inserted AS"),
