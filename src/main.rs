@@ -17,6 +17,7 @@ mod report;
 mod signals;
 mod table;
 mod tls;
+mod trusted;
 #[cfg(feature = "origin")]
 mod up;
 mod visitors;

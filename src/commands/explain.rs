@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::loader::{find_proxies, runtime};
 use crate::access::{AccessArgs, describe};
 use crate::endpoint::Discreet;
+use crate::table::harmless;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -57,7 +58,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             other => Some((name, other.to_string())),
         });
     for (name, text) in [("url", url)].into_iter().chain(lines) {
-        writeln!(stdout(), "{name:9} {}", text.replace(char::is_control, " "))?;
+        writeln!(stdout(), "{name:9} {}", harmless(&text))?;
     }
     Ok(())
 }

@@ -9,6 +9,8 @@ fn an_administrator_takes_down_anothers_link_by_its_url_and_lifts_that() {
     let ann = |words: &str| link(&origin, &format!("{words} --api-key {key}"));
     ann(&format!("create {TARGET} --alias a")).success();
     ann("takedown a --reason envy").failure("scope admin");
+    link(&origin, "disable a").failure("this account has no link");
+    link(&origin, "takedown b --reason spam").failure("there is no link");
     let takedown = parsed(link(
         &origin,
         "takedown http://s.example/a --reason phishing --json",

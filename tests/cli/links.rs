@@ -28,7 +28,7 @@ fn each_change_is_in_force_when_a_waiting_command_ends() {
     stack.get(path).expect(301);
     run(&format!("delete {url}"));
     stack.get(path).expect(404);
-    link(&stack.origin, &format!("show {url}")).failure("there is no link");
+    link(&stack.origin, &format!("show {url}")).failure("this account has no link");
 }
 
 #[test]

@@ -43,6 +43,11 @@ fn a_short_url_means_the_link_that_has_it() {
     }
     link(&origin, "delete https://example.com/a").failure("not a short domain");
     link(&origin, "delete https://go.example/a?utm=x").failure("leave out the query");
+    let misplaced = link(&origin, "delete --wait a");
+    assert!(
+        misplaced.stderr.contains("put a --wait without one last"),
+        "{misplaced:?}"
+    );
     link(&origin, "show ..").failure("no link");
     origin.api.get("/v1/urls/a").expect(200);
 }

@@ -42,6 +42,6 @@ fn the_series_is_drawn_for_people_and_given_whole_to_programs() {
         top,
         "CLICKS  BOTS  SHORT URL\n400     0     http://s.example/sale\n"
     );
-    link(&["stats", "never"]).failure("there is no link");
+    link(&["stats", "never"]).failure("this account has no link");
     link(&["stats", "sale", "--window", "soon"]).failure("such as 24h or 7d");
 }

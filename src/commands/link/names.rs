@@ -49,6 +49,8 @@ pub(super) struct Identity {
 pub(super) struct Names<'a> {
     api: &'a Api,
     qualifiers: &'a Qualifiers,
+    /// How a message starts when there is no such link.
+    lack: &'static str,
     domains: OnceCell<ShortDomains>,
 }
 
@@ -97,12 +99,19 @@ impl Identity {
 }
 
 impl<'a> Names<'a> {
+    /// For routes that see only the caller's own links, as all but an administrator's takedowns do.
     pub(super) fn new(api: &'a Api, qualifiers: &'a Qualifiers) -> Self {
         Self {
             api,
             qualifiers,
+            lack: "this account has no link",
             domains: OnceCell::new(),
         }
+    }
+
+    pub(super) fn of_any_account(mut self) -> Self {
+        self.lack = "there is no link";
+        self
     }
 
     /// What `attempt` gives for the first meaning of `text` that is not a 404.
@@ -122,7 +131,8 @@ impl<'a> Names<'a> {
             }
         }
         bail!(Unknown(format!(
-            "there is no link {}{advice}",
+            "{} {}{advice}",
+            self.lack,
             Quoted::from(text)
         )))
     }

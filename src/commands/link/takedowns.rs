@@ -61,6 +61,7 @@ pub(super) async fn add(api: &Api, report: Report, args: NewArgs) -> anyhow::Res
     let takedown = match &args.link {
         Some(name) => {
             Names::new(api, &args.qualifiers)
+                .of_any_account()
                 .find(name, async |link| send(json!(link)).await)
                 .await?
         }

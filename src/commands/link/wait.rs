@@ -13,7 +13,7 @@ use crate::table::harmless;
 #[group(skip)]
 pub(super) struct Wait {
     /// Fail unless every proxy acknowledges the change in this time; at most 60s [without a time: 10s]
-    #[arg(long, value_name = "TIME", num_args = 0..=1, default_missing_value = "10s", value_parser = humantime::parse_duration)]
+    #[arg(long, value_name = "TIME", num_args = 0..=1, default_missing_value = "10s", value_parser = parse_time)]
     pub(super) wait: Option<Duration>,
 }
 
@@ -31,6 +31,13 @@ impl Wait {
             self.wait.map(|wait| format!("{}ms", wait.as_millis())),
         )])
     }
+}
+
+/// `--wait` takes the next word, which may have been meant as the link.
+fn parse_time(text: &str) -> Result<Duration, String> {
+    humantime::parse_duration(text).map_err(|cause| {
+        format!("{cause}; give a time such as 10s, or put a --wait without one last")
+    })
 }
 
 pub(super) fn is_pending(answer: &Value) -> bool {

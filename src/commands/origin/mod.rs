@@ -9,12 +9,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
-use carom_net::{Network, nats};
+use carom_net::nats;
 use carom_origin::{BaseUrl, Batches, Blocklist, Database, Listeners, Replicas, Settings};
 use clap::builder::NonEmptyStringValueParser;
 use tokio::net::TcpListener;
 
 use crate::link_file::LinkFileArgs;
+use crate::trusted::TrustedArgs;
 use crate::{signals, tls};
 
 /// How long Postgres may take to come up when both are started together.
@@ -65,14 +66,8 @@ pub(crate) struct Args {
     /// Where visitors reach the pages [default: the address of --pages]
     #[arg(long, env = "CAROM_PAGES_URL", value_name = "URL")]
     pages_url: Option<BaseUrl>,
-    /// Believe the X-Forwarded-For of these balancers
-    #[arg(
-        long,
-        env = "CAROM_TRUSTED_PROXY",
-        value_name = "CIDR",
-        value_delimiter = ','
-    )]
-    trusted_proxy: Vec<Network>,
+    #[command(flatten)]
+    trusted: TrustedArgs,
     /// Also take clicks from NATS JetStream, as nats://host:4222 or tls://host:4222
     #[arg(long, env = "CAROM_CLICKS", hide_env_values = true, value_name = "URL")]
     clicks: Option<String>,
@@ -121,7 +116,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
             short_urls: args.short_url,
             pages_url: args.pages_url,
             certificates,
-            trusted_proxies: args.trusted_proxy,
+            trusted_proxies: args.trusted.trusted_proxy,
             replicas: Replicas::new(&args.replica_url, &trust)?,
             clicks: nats.map(|address| (address, trust.clone())),
             pastes: (args.pastes.map(|place| args.s3.open(&place, &trust)))

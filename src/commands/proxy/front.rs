@@ -11,6 +11,8 @@ use carom_net::Network;
 use carom_proxy::{AccessLog, Balancers, ErrorPage, Front, Header, Limits, Pages};
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::trusted::TrustedArgs;
+
 #[derive(clap::Args)]
 pub(super) struct FrontArgs {
     /// Append a JSON line for each answer to this file; - is standard output. SIGHUP opens it again
@@ -43,14 +45,8 @@ struct BalancerArgs {
         value_delimiter = ','
     )]
     proxy_protocol: Vec<Network>,
-    /// Believe X-Forwarded-For from this network (repeats)
-    #[arg(
-        long,
-        env = "CAROM_TRUSTED_PROXY",
-        value_name = "CIDR",
-        value_delimiter = ','
-    )]
-    trusted_proxy: Vec<Network>,
+    #[command(flatten)]
+    trusted: TrustedArgs,
 }
 
 #[derive(clap::Args)]
@@ -117,7 +113,7 @@ impl FrontArgs {
             trims_punctuation: self.trim_punctuation,
             balancers: Balancers {
                 proxy_protocol: self.balancers.proxy_protocol.clone(),
-                trusted: self.balancers.trusted_proxy.clone(),
+                trusted: self.balancers.trusted.trusted_proxy.clone(),
             },
             limits: self.limits.claim()?,
             pages: Pages::load(
