@@ -176,7 +176,7 @@ pub(super) fn policy(style: &str) -> String {
 
 fn document(title: &str, content: &str) -> Html<String> {
     Html(format!(
-        include_str!("page.html"),
+        concat!(include_str!("head.html"), include_str!("page.html")),
         title = title,
         style = STYLE,
         content = content

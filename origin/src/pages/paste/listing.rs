@@ -34,7 +34,7 @@ impl Listing<'_> {
         };
         let navigation = self.navigation();
         let head = format!(
-            include_str!("listing.html"),
+            concat!(include_str!("../head.html"), include_str!("listing.html")),
             title = encode_text(self.title),
             style = STYLE,
             line_count = counted(lines, "line"),
