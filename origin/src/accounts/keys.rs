@@ -78,7 +78,7 @@ impl KeyStore<'_> {
         {
             return Err(Error::KeyName);
         }
-        let account = account_named(self.database, new.account()).await?;
+        let (account, _) = account_named(self.database, new.account()).await?;
         let key = format!("{PREFIX}{}", random_base62(KEY_CHARACTERS));
         let hint = &key[..PREFIX.len() + HINT_CHARACTERS];
         let scopes: Vec<_> = new.scopes().into_iter().map(Scope::name).collect();

@@ -55,13 +55,7 @@ impl Caller {
         match &origin.settings.jwt {
             Some(jwt) if !credential.starts_with(keys::PREFIX) => {
                 let (name, scopes, expires_at) = jwt.verify(credential).await?;
-                let account = account_named(&origin.database, &name).await?;
-                let is_banned = origin
-                    .database
-                    .main
-                    .one("SELECT is_banned($1)", &[&account.0])
-                    .await?
-                    .get(0);
+                let (account, is_banned) = account_named(&origin.database, &name).await?;
                 Ok(Self {
                     account,
                     actor: format!("{name} (JWT)"),
@@ -130,7 +124,7 @@ pub(crate) fn check_name(name: &str) -> Result<(), Error> {
 
 pub(crate) async fn named(database: &Database, name: &str) -> Result<Account, Problem> {
     let account = find(database, name).await?;
-    account.ok_or_else(|| {
+    account.map(|(account, _)| account).ok_or_else(|| {
         Problem::not_found(format!(
             "there is no account {}",
             carom_link::Quoted::from(name)
@@ -138,20 +132,20 @@ pub(crate) async fn named(database: &Database, name: &str) -> Result<Account, Pr
     })
 }
 
-async fn find(database: &Database, name: &str) -> Result<Option<Account>, Error> {
+/// The account, and whether it is banned.
+async fn find(database: &Database, name: &str) -> Result<Option<(Account, bool)>, Error> {
     check_name(name)?;
-    let row = database
-        .main
-        .optional("SELECT id FROM accounts WHERE name = $1", &[&name])
-        .await?;
-    Ok(row.map(|row| Account(row.get(0))))
+    let sql = "SELECT id, is_banned(id) FROM accounts WHERE name = $1";
+    let row = database.main.optional(sql, &[&name]).await?;
+    Ok(row.map(|row| (Account(row.get(0)), row.get(1))))
 }
 
-/// Makes the account if it is new.
-async fn account_named(database: &Database, name: &str) -> Result<Account, Error> {
-    if let Some(account) = find(database, name).await? {
-        return Ok(account);
+/// The same, and it makes the account if it is new.
+async fn account_named(database: &Database, name: &str) -> Result<(Account, bool), Error> {
+    if let Some(found) = find(database, name).await? {
+        return Ok(found);
     }
-    let sql = "INSERT INTO accounts (name) VALUES ($1) ON CONFLICT (name) DO UPDATE SET name = $1 RETURNING id";
-    Ok(Account(database.main.one(sql, &[&name]).await?.get(0)))
+    let sql = "INSERT INTO accounts (name) VALUES ($1) ON CONFLICT (name) DO UPDATE SET name = $1 RETURNING id, is_banned(id)";
+    let row = database.main.one(sql, &[&name]).await?;
+    Ok((Account(row.get(0)), row.get(1)))
 }
