@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use carom_net::Trust;
 use deadpool_postgres::{
-    GenericClient, Hook, HookError, Manager, ManagerConfig, Object, Pool, Runtime, Transaction,
+    GenericClient, Hook, HookError, Manager, ManagerConfig, Object, Pool, QueueMode, Runtime,
+    Transaction,
 };
 use tokio::time::{Instant, sleep, timeout};
 use tokio_postgres::Row;
@@ -16,6 +17,9 @@ use crate::{Error, schema};
 
 /// Lookups have connections of their own, so that a flood of misses cannot delay a takedown.
 pub(crate) const LOOKUP_CONNECTIONS: usize = 8;
+/// Background jobs fall due together. Among the other connections they would open one each, and requests
+/// would then be handed those cold ones.
+const UPKEEP_CONNECTIONS: usize = 2;
 const OTHER_CONNECTIONS: usize = 12;
 pub(crate) const CONNECT_DEADLINE: Duration = Duration::from_secs(2);
 /// A little over the session's `statement_timeout`, which frees the server's side too.
@@ -42,6 +46,7 @@ pub struct Database {
     pub(crate) connector: Connector,
     pub(crate) main: Connections,
     pub(crate) lookups: Connections,
+    pub(crate) upkeep: Connections,
 }
 
 #[derive(Clone)]
@@ -54,6 +59,7 @@ impl Database {
         let database = Self {
             main: Connections::new(&connector, OTHER_CONNECTIONS),
             lookups: Connections::new(&connector, LOOKUP_CONNECTIONS),
+            upkeep: Connections::new(&connector, UPKEEP_CONNECTIONS),
             connector,
         };
         let deadline = Instant::now() + patience;
@@ -80,6 +86,8 @@ impl Connections {
         );
         let pool = Pool::builder(manager)
             .max_size(size)
+            // The connection that was used last has its plans made. Another's first edit takes 30 ms.
+            .queue_mode(QueueMode::Lifo)
             .runtime(Runtime::Tokio1)
             .post_create(Hook::async_fn(|client, _| {
                 Box::pin(async {

@@ -135,6 +135,7 @@ pub(crate) async fn page(State(origin): State<Arc<Origin>>) -> Response {
     for (name, pool) in [
         ("main", &origin.database.main),
         ("lookups", &origin.database.lookups),
+        ("upkeep", &origin.database.upkeep),
         ("clicks", &origin.clicks.intake),
         ("rollups", &origin.clicks.folding),
         ("pages", &origin.pages.connections),

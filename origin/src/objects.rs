@@ -70,7 +70,7 @@ impl fmt::Display for Location {
 
 impl Objects {
     /// How long a call may take, retries included.
-    pub const DEADLINE: Duration = Duration::from_secs(30);
+    pub(crate) const DEADLINE: Duration = Duration::from_secs(30);
 
     /// Makes a missing folder. S3 is not asked anything yet. Only with `use_role` may credentials
     /// come from the cloud's metadata service.

@@ -22,6 +22,10 @@ const MIGRATIONS: &[(&str, &str)] = &[
         include_str!("../migrations/V9__click_log.sql"),
     ),
     ("V10__pastes", include_str!("../migrations/V10__pastes.sql")),
+    (
+        "V11__waits_and_imports",
+        include_str!("../migrations/V11__waits_and_imports.sql"),
+    ),
 ];
 
 /// Takes the connection, since closing it is what releases the lock that makes origins take turns.

@@ -21,6 +21,7 @@ pub(crate) async fn run(origin: &Origin) {
     let clean_up = "SELECT clean_up($1, make_interval(secs => $2), make_interval(secs => $3))";
     tokio::join!(
         repeat("prune the feed", || history::tend(origin)),
+        repeat("vacuum the outbox", || history::vacuum_outbox(origin)),
         repeat("apply takedowns", || drain(
             origin,
             "SELECT advance_bans($1)",
@@ -49,20 +50,29 @@ pub(crate) async fn run(origin: &Origin) {
     );
 }
 
-/// Logs only the first of a run of failures.
+/// Runs a job now, and a second after each of its ends.
 pub(crate) async fn repeat<Job: Future<Output = Result<(), Error>>>(
+    what: &str,
+    job: impl Fn() -> Job,
+) {
+    repeat_after(PERIOD, what, job).await;
+}
+
+/// Logs only the first of a run of failures.
+pub(crate) async fn repeat_after<Job: Future<Output = Result<(), Error>>>(
+    rest: Duration,
     what: &str,
     job: impl Fn() -> Job,
 ) {
     let mut failing = false;
     loop {
-        sleep(PERIOD).await;
         match job().await {
             Err(error) if !std::mem::replace(&mut failing, true) => {
                 tracing::warn!("cannot {what}: {error}")
             }
             result => failing = result.is_err(),
         }
+        sleep(rest).await;
     }
 }
 
@@ -72,7 +82,7 @@ async fn drain(origin: &Origin, sql: &str, parameters: Parameters<'_>) -> Result
         let started = Instant::now();
         if origin
             .database
-            .main
+            .upkeep
             .one_despite_races(sql, parameters)
             .await?
             .get::<_, i64>(0)

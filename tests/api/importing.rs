@@ -197,3 +197,48 @@ fn a_bad_row_or_a_wrong_key_imports_nothing() {
     origin.key = "wrong".into();
     call(&origin, &["import", &file, "--skip-invalid"]).failure("401");
 }
+
+#[test]
+fn an_import_takes_no_requests_from_anothers_link_by_a_slash_or_letter_case() {
+    let (_postgres, origin) = start();
+    let stranger = origin.account("stranger");
+    for (alias, more) in [
+        ("exact", json!({})),
+        ("deleted", json!({})),
+        ("any-case", json!({"ignore_case": true})),
+        ("hosted", json!({"host": "s.example"})),
+    ] {
+        let mut link = more;
+        (link["custom_alias"], link["long_url"]) = (alias.into(), TARGET.into());
+        stranger.post("/v1/urls", link).expect(201);
+    }
+    stranger.delete("/v1/urls/deleted").expect(204);
+    origin.create("own", TARGET);
+    let mut links = [
+        json!({"path": "/exact/"}),
+        json!({"path": "/exact/", "if_query": "id=7"}),
+        json!({"path": "/deleted/"}),
+        json!({"path": "/ANY-CASE"}),
+        json!({"path": "/hosted", "host": "s.example", "if_query": "id=7"}),
+        json!({"path": "/EXACT", "ignore_case": true}),
+        json!({"path": "/hosted", "host": "other.example"}),
+        json!({"path": "/own/"}),
+    ];
+    (links.iter_mut()).for_each(|link| link["target"] = TARGET.into());
+    for route in ["/v1/import?dry_run=true", "/v1/import"] {
+        let imported = origin.api.post(route, json!(links)).expect(200).json();
+        let conflicts = &imported["conflicts"];
+        assert_eq!(
+            column(conflicts, "index"),
+            json!([0, 1, 2, 3, 4]),
+            "{route}"
+        );
+        assert!(
+            conflicts[0]["reason"]
+                .as_str()
+                .unwrap()
+                .contains("would take requests")
+        );
+        assert_eq!(imported["created"], 3);
+    }
+}

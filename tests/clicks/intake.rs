@@ -225,3 +225,28 @@ fn batches_are_put_off_while_the_statistics_are_far_behind() {
     });
     counted(&origin.api, "sale", 2);
 }
+
+#[test]
+fn one_failing_shard_holds_up_the_others_only_after_an_hour() {
+    let (postgres, origin) = start();
+    origin.create("broken", TARGET);
+    postgres.execute("ALTER TABLE click_rollups ADD CONSTRAINT broken CHECK (path <> '/broken')");
+    send(&origin, "stuck", people("/broken", 1));
+    origin.wait_for_log("cannot add clicks to the statistics");
+    let age_by = |seconds: f64| {
+        postgres.execute(&format!(
+            "UPDATE click_inbox SET received_at = now() - make_interval(secs => {seconds})"
+        ));
+        eventually("it shows", || {
+            origin_metric(&origin.api, "click_backlog_seconds") >= seconds
+        });
+    };
+    age_by(60.0);
+    send(&origin, "next", people("/sale", 2));
+    counted(&origin.api, "sale", 2);
+    age_by(3601.0);
+    let last = batch("last", people("/sale", 1));
+    origin.feed.post(ROUTE, last).expect(503);
+    postgres.execute("ALTER TABLE click_rollups DROP CONSTRAINT broken");
+    counted(&origin.api, "broken", 1);
+}

@@ -193,3 +193,13 @@ fn reports_in_a_backup_acknowledge_nothing() {
     report(&restored, "1", &[("p", Some(&at))]);
     take_down(&restored).expect(200);
 }
+
+#[test]
+fn waiting_for_a_change_that_has_its_number_leaves_the_backlog_unnumbered() {
+    let (postgres, origin) = start();
+    origin.create("a", TARGET);
+    pending(&origin);
+    postgres.execute(&insert_many(100));
+    pending(&origin);
+    assert_eq!(postgres.value::<i64>("SELECT count(*) FROM outbox"), 100);
+}

@@ -7,6 +7,7 @@ mod lookups;
 mod patterns;
 mod snapshots;
 mod sql;
+mod upkeep;
 
 use std::collections::BTreeMap;
 

@@ -7,7 +7,6 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
-use tokio::sync::Semaphore;
 use utoipa::{IntoParams, ToSchema};
 
 use super::named::{Code, Named, Qualifiers};
@@ -16,13 +15,11 @@ use crate::accounts::{Caller, Scope};
 use crate::extract::Query;
 use crate::problem::Problem;
 use crate::qr::Qr;
-use crate::row;
 use crate::server::Origin;
+use crate::{row, turns};
 
 const PIXELS: RangeInclusive<usize> = 64..=4096;
 const PIXELS_DEFAULT: usize = 512;
-/// The largest picture takes tens of milliseconds, which lookups must not wait for.
-static DRAWING: Semaphore = Semaphore::const_new(2);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -74,7 +71,7 @@ pub(super) async fn draw_link(
             "a pattern has no one URL for a QR code to hold",
         ));
     }
-    let turn = DRAWING.acquire().await;
+    let turn = turns::QR_CODES.take().await?;
     let drawn = tokio::task::spawn_blocking(move || {
         let _turn = turn;
         draw(&url, picture.format.unwrap_or(Format::Svg), pixels)

@@ -34,7 +34,7 @@ const FINISH: &str = "
     DELETE FROM click_spool WHERE file = (SELECT name FROM finished)";
 
 pub(super) async fn write_due(origin: &Origin, settings: &ParquetSettings) -> Result<(), Error> {
-    let database = &origin.database.main;
+    let database = &origin.database.upkeep;
     let (lease, wait) = (LEASE.as_secs_f64(), settings.every.as_secs_f64());
     // A file must fall due well before the backlog is full.
     let bytes_max = FILE_BYTES_MAX

@@ -86,25 +86,26 @@ pub(super) async fn add_days(origin: &Origin) -> Result<(), Error> {
     if origin.settings.click_log.raw {
         let today = day_before_now(Duration::ZERO);
         let days = Vec::from_iter(today..=today + DAYS_AHEAD);
-        origin.database.main.rows(ADD_DAYS, &[&days]).await?;
+        origin.database.upkeep.rows(ADD_DAYS, &[&days]).await?;
     }
     Ok(())
 }
 
 pub(super) async fn measure(origin: &Origin) -> Result<(), Error> {
     let sql = "SELECT coalesce(sum(pg_table_size(inhrelid)), 0)::bigint FROM pg_inherits WHERE inhparent = 'click_log'::regclass";
-    let bytes = origin.database.main.one(sql, &[]).await?.get(0);
+    let bytes = origin.database.upkeep.one(sql, &[]).await?.get(0);
     origin.metrics.click_log.raw_bytes.set(bytes);
     Ok(())
 }
 
 /// A query on the table holds a day back until it ends. Each step here then times out, and is taken up again.
 pub(super) async fn drop_days(origin: &Origin) -> Result<(), Error> {
-    let database = &origin.database.main;
+    let database = &origin.database;
     let first_day = day_before_now(origin.settings.click_log.keep_raw);
-    for day in database.rows(OLD_DAYS, &[&first_day]).await? {
+    for day in database.upkeep.rows(OLD_DAYS, &[&first_day]).await? {
         let (name, is_half_detached): (&str, Option<bool>) = (day.get(0), day.get(1));
-        let client = database.get().await?;
+        // Not one of the few for upkeep, which the wait would keep from the other jobs.
+        let client = database.main.get().await?;
         if let Some(is_half_detached) = is_half_detached {
             let how = if is_half_detached {
                 "FINALIZE"

@@ -45,7 +45,7 @@ pub(super) async fn measure(origin: &crate::server::Origin) -> Result<(), Error>
         SELECT coalesce(sum(bytes), 0), coalesce(extract(epoch FROM now() - min(spooled_at)), 0)::float8
         FROM click_spool";
     let started = tokio::time::Instant::now();
-    let backlog = origin.database.main.one(sql, &[]).await?;
+    let backlog = origin.database.upkeep.one(sql, &[]).await?;
     let metrics = &origin.metrics.click_log;
     metrics.backlog_bytes.set(backlog.get(0));
     metrics.backlog_seconds.set(backlog.get(1));

@@ -3,12 +3,12 @@
 //! Every origin goes round the shards, and passes over one that another is at. The more clicks come, the
 //! longer a round takes and the more of them share a write.
 
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use deadpool_postgres::{Object, Transaction};
 use tokio::task::block_in_place;
-use tokio::time::sleep;
 use tokio_postgres::Row;
 
 use super::SHARDS;
@@ -17,31 +17,29 @@ use super::metrics::Metrics;
 use super::periods::{HOUR, TIERS, Tier};
 use super::rollups::{self, Addition};
 use super::summary::Summary;
-use crate::Error;
 use crate::db::{in_time, rows_in};
 use crate::server::Origin;
+use crate::{Error, upkeep};
 
 const REST: Duration = Duration::from_millis(250);
 /// Transactions in a row on one shard. A viral link gives its shard many times the clicks of the others.
 const TURNS_MAX: usize = 16;
 /// For each tier and transaction.
 const COARSENED_ROWS_MAX: i64 = 250;
+/// Past this, the intake puts batches off.
+pub(super) const BACKLOG_SECONDS_MAX: f64 = 30.0;
+/// The same for a shard that fails while no other does, so that the others go on counting while it is mended.
+const FAILING_SECONDS_MAX: f64 = 3600.0;
 
-/// Never returns. Logs only the first of a run of failures.
+/// Never returns.
 pub(super) async fn run(origin: Arc<Origin>) {
-    let mut failing = false;
-    loop {
-        sleep(REST).await;
-        match round(&origin).await {
-            Err(error) if !std::mem::replace(&mut failing, true) => {
-                tracing::warn!("cannot add clicks to the statistics: {error}")
-            }
-            result => failing = result.is_err(),
-        }
-    }
+    let failing_alone = Mutex::new(None);
+    let job = || round(&origin, &failing_alone);
+    upkeep::repeat_after(REST, "add clicks to the statistics", job).await;
 }
 
-async fn round(origin: &Origin) -> Result<(), Error> {
+/// `failing_alone` is the shard that failed in the last round, if no other did.
+async fn round(origin: &Origin, failing_alone: &Mutex<Option<i32>>) -> Result<(), Error> {
     let (connections, metrics) = (&origin.clicks.folding, &origin.clicks.metrics);
     let sql = "
         SELECT s AS shard,
@@ -56,16 +54,33 @@ async fn round(origin: &Origin) -> Result<(), Error> {
         .rows(sql, &[&SHARDS, &&spans[..], &&lifetimes[..]])
         .await?;
     let waited = |row: &Row| row.get::<_, Option<f64>>("waited");
+    let excused = *failing_alone.lock().expect("no holder panics");
+    let is_behind = shards
+        .iter()
+        .any(|row| match excused == Some(row.get("shard")) {
+            true => waited(row) > Some(FAILING_SECONDS_MAX),
+            false => waited(row) > Some(BACKLOG_SECONDS_MAX),
+        });
+    origin.clicks.is_behind.store(is_behind, Relaxed);
     (metrics.backlog_seconds).set(shards.iter().filter_map(waited).fold(0.0, f64::max));
-    let mut outcome = Ok(());
+    let mut failures = Vec::new();
     for row in &shards {
-        let due: Vec<i64> = row.get("due");
-        if waited(row).is_some() || !due.is_empty() {
-            // The other shards are emptied even if this one fails.
-            outcome = outcome.and(visit(origin, row.get("shard"), &due).await);
+        let (shard, due): (i32, Vec<i64>) = (row.get("shard"), row.get("due"));
+        // The other shards are emptied even if this one fails.
+        if (waited(row).is_some() || !due.is_empty())
+            && let Err(error) = visit(origin, shard, &due).await
+        {
+            failures.push((shard, error));
         }
     }
-    outcome
+    *failing_alone.lock().expect("no holder panics") = match failures[..] {
+        [(shard, _)] => Some(shard),
+        _ => None,
+    };
+    failures
+        .into_iter()
+        .next()
+        .map_or(Ok(()), |(_, error)| Err(error))
 }
 
 async fn visit(origin: &Origin, shard: i32, due: &[i64]) -> Result<(), Error> {

@@ -3,23 +3,23 @@
 //! A batch's id is kept until all its clicks are too old to count, so a repeat is harmless at any time.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
 
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use carom_link::wire::clicks::{self, BYTES_MAX, Batch};
 use deadpool_postgres::Object;
 use tokio::task::block_in_place;
-use tokio::time::timeout;
 
+use super::fold::BACKLOG_SECONDS_MAX;
 use super::inbox;
 use super::periods::DAY;
-use crate::Error;
 use crate::bots::is_bot;
 use crate::db::{in_time, rows_in};
 use crate::extract::body_bytes;
 use crate::problem::Problem;
 use crate::server::Origin;
+use crate::{Error, turns};
 
 /// In seconds, by the database's clock. An older click is dropped.
 pub(crate) const AGE_MAX: i64 = 7 * DAY;
@@ -28,9 +28,6 @@ const LEAD_MAX: i64 = DAY;
 /// With a day to spare, for a database clock that is set back.
 const ID_LIFETIME: i64 = LEAD_MAX + AGE_MAX + DAY;
 const IDS_FORGOTTEN_AT_ONCE: i64 = 10_000;
-/// Past this, batches wait with their senders, so that the inbox cannot grow without end.
-const BACKLOG_SECONDS_MAX: f64 = 30.0;
-const TURN_DEADLINE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Refusal {
@@ -52,12 +49,8 @@ pub(crate) async fn post(
     request: Request,
 ) -> Result<StatusCode, Problem> {
     let metrics = &origin.clicks.metrics;
-    let Ok(_turn) = timeout(TURN_DEADLINE, origin.clicks.turns.acquire()).await else {
-        metrics.deferred_batches.inc();
-        return Err(Problem::unavailable(
-            "too many batches are under way; try again",
-        ));
-    };
+    let turn = turns::CLICK_BATCHES.take().await;
+    let _turn = turn.inspect_err(|_| _ = metrics.deferred_batches.inc())?;
     let bytes = body_bytes(request, BYTES_MAX).await.map_err(|problem| {
         if problem.status == StatusCode::PAYLOAD_TOO_LARGE {
             metrics.invalid_batches.inc();
@@ -90,7 +83,7 @@ pub(crate) async fn receive(origin: &Origin, bytes: &[u8]) -> Result<(), Refusal
 }
 
 async fn admit(origin: &Origin, bytes: &[u8]) -> Result<bool, Refusal> {
-    if origin.clicks.metrics.backlog_seconds.get() > BACKLOG_SECONDS_MAX {
+    if origin.clicks.is_behind.load(Relaxed) {
         return Err(Refusal::Behind);
     }
     let batch = block_in_place(|| Batch::parse(bytes)).map_err(|error| match error {
@@ -144,6 +137,6 @@ pub(super) async fn forget_old_ids(origin: &Origin) -> Result<(), Error> {
         DELETE FROM click_batches WHERE id = ANY (ARRAY(
             SELECT id FROM click_batches WHERE received_at < now() - make_interval(secs => $1::bigint)
             ORDER BY received_at LIMIT $2 FOR UPDATE SKIP LOCKED))";
-    let forgotten = (origin.database.main).rows(sql, &[&ID_LIFETIME, &IDS_FORGOTTEN_AT_ONCE]);
+    let forgotten = (origin.database.upkeep).rows(sql, &[&ID_LIFETIME, &IDS_FORGOTTEN_AT_ONCE]);
     forgotten.await.map(drop)
 }

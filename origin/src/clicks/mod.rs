@@ -17,9 +17,9 @@ mod summary;
 mod top;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use utoipa_axum::routes;
 
@@ -35,14 +35,13 @@ pub const CLICK_AGE_MAX: Duration = Duration::from_secs(intake::AGE_MAX.unsigned
 /// Part of the stored format, like [`shard_of`].
 const SHARDS: i32 = 16;
 const INTAKE_CONNECTIONS: usize = 3;
-/// Requests that hold a batch in memory.
-const BATCHES_AT_ONCE_MAX: usize = 32;
 
 pub(crate) struct Clicks {
     pub(crate) intake: Connections,
     pub(crate) folding: Connections,
     pub(crate) metrics: Metrics,
-    turns: Semaphore,
+    /// Set by each round of [`fold`]. Batches then wait with their senders, so the inbox cannot grow without end.
+    is_behind: AtomicBool,
 }
 
 impl Clicks {
@@ -51,7 +50,7 @@ impl Clicks {
             intake: Connections::new(&database.connector, INTAKE_CONNECTIONS),
             folding: Connections::new(&database.connector, 1),
             metrics: Metrics::default(),
-            turns: Semaphore::new(BATCHES_AT_ONCE_MAX),
+            is_behind: AtomicBool::new(false),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::db::Connections;
 use crate::secret::random_base62;
 use crate::{Database, Error};
 
@@ -32,7 +33,7 @@ pub(super) async fn pooled_codes(database: &Database, length: usize) -> Result<V
     loop {
         match database.main.optional(sql, &[&(length as i32)]).await? {
             Some(row) => return Ok(row.get(0)),
-            None => add_block(database, length).await?,
+            None => add_block(&database.main, length).await?,
         }
     }
 }
@@ -40,15 +41,15 @@ pub(super) async fn pooled_codes(database: &Database, length: usize) -> Result<V
 /// Adds one block if the pool is short, which is five times what 200 links a second use.
 pub(super) async fn fill_pool(database: &Database, length: usize) -> Result<(), Error> {
     let sql = "SELECT count(*) FROM code_pool WHERE length = $1";
-    match database.main.one(sql, &[&(length as i32)]).await?.get(0) {
-        ..POOL_BLOCKS => add_block(database, length).await,
+    match database.upkeep.one(sql, &[&(length as i32)]).await?.get(0) {
+        ..POOL_BLOCKS => add_block(&database.upkeep, length).await,
         _ => Ok(()),
     }
 }
 
-async fn add_block(database: &Database, length: usize) -> Result<(), Error> {
+async fn add_block(database: &Connections, length: usize) -> Result<(), Error> {
     let codes: Vec<_> = (0..BLOCK).map(|_| random_base62(length)).collect();
     let sql = "INSERT INTO code_pool (length, codes) VALUES ($1, $2)";
-    database.main.rows(sql, &[&(length as i32), &codes]).await?;
+    database.rows(sql, &[&(length as i32), &codes]).await?;
     Ok(())
 }

@@ -130,7 +130,7 @@ async fn pending_after(
 
 async fn last_seq(origin: &Origin, awaited: Awaited<'_>) -> Result<i64, Error> {
     let Awaited::Links(keys) = awaited else {
-        super::history::number_backlog(&origin.database, Duration::ZERO).await?;
+        super::history::number_backlog(&origin.database.main, Duration::ZERO).await?;
         origin.wakes.changes.announce();
         return Ok(origin
             .database
@@ -146,24 +146,16 @@ async fn last_seq(origin: &Origin, awaited: Awaited<'_>) -> Result<i64, Error> {
     Ok(last)
 }
 
-/// Numbers the link's changes ahead of any backlog. A pruned change is no later than the last one pruned.
 async fn latest_change(origin: &Origin, key: &Key) -> Result<i64, Error> {
-    let database = &origin.database.main;
     let [path, host, if_query] = row::key_columns(key);
-    let sql = "SELECT number_changes(NULL, $1, $2, $3)";
-    if database
+    let sql = "SELECT numbered, latest FROM number_link($1, $2, $3)";
+    let row = (origin.database.main)
         .one(sql, &[&path, &host, &if_query])
-        .await?
-        .get::<_, i64>(0)
-        > 0
-    {
+        .await?;
+    if row.get("numbered") {
         origin.wakes.changes.announce();
     }
-    let sql = "
-        SELECT coalesce(
-            (SELECT max(seq) FROM (SELECT seq FROM changes WHERE (path, host, if_query) = ($1, $2, $3) OFFSET 0) own),
-            (SELECT min(seq) - 1 FROM changes))";
-    Ok(database.one(sql, &[&path, &host, &if_query]).await?.get(0))
+    Ok(row.get("latest"))
 }
 
 /// A loopback URL is a different proxy on each machine, as when every edge host runs its own loader.

@@ -6,15 +6,20 @@
 use std::time::Duration;
 
 use carom_link::wire::{NAME_MAX, Position};
+use tokio::time::{Instant, sleep};
 use tokio_postgres::Row;
 
+use crate::Error;
+use crate::db::Connections;
 use crate::problem::Problem;
 use crate::server::Origin;
-use crate::{Database, Error};
 
 /// Changes that no reader has asked for by then are numbered anyway, so that they can be pruned.
 const UNREAD_MAX: Duration = Duration::from_secs(60);
 const PRUNE_ROWS_MAX: i64 = 5000;
+const OUTBOX_DEAD_ROWS_MAX: i64 = 10_000;
+/// A rest after a vacuum is this many times its duration, since beside a long transaction it removes nothing.
+const VACUUM_REST_FACTOR: u32 = 20;
 
 /// How a position relates to this database's history, as the SQL function `place_of` finds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,9 +78,8 @@ pub(super) fn checked_seq(
 }
 
 /// Numbers the changes that are waiting now, as long as the oldest has waited for `age`.
-pub(crate) async fn number_backlog(database: &Database, age: Duration) -> Result<(), Error> {
+pub(crate) async fn number_backlog(database: &Connections, age: Duration) -> Result<(), Error> {
     let last: Option<i64> = database
-        .main
         .one("SELECT max(id) FROM outbox", &[])
         .await?
         .get(0);
@@ -83,18 +87,36 @@ pub(crate) async fn number_backlog(database: &Database, age: Duration) -> Result
         SELECT number_changes() FROM (SELECT id, written_at FROM outbox ORDER BY id LIMIT 1) oldest
         WHERE id <= $1 AND ($2::float8 = 0 OR written_at < now() - make_interval(secs => $2))";
     let age = age.as_secs_f64();
-    while last.is_some() && database.main.optional(sql, &[&last, &age]).await?.is_some() {}
+    while last.is_some() && database.optional(sql, &[&last, &age]).await?.is_some() {}
     Ok(())
 }
 
 /// Numbers what nobody reads and prunes what is old. Origins may do so at the same time.
 pub(crate) async fn tend(origin: &Origin) -> Result<(), Error> {
-    number_backlog(&origin.database, UNREAD_MAX).await?;
-    prune(&origin.database, origin.settings.keep_changes).await
+    number_backlog(&origin.database.upkeep, UNREAD_MAX).await?;
+    prune(&origin.database.upkeep, origin.settings.keep_changes).await
+}
+
+/// Every look at the outbox walks past the index entries of the rows that have left it. Autovacuum comes
+/// once a minute, by when an import has left half a million.
+pub(crate) async fn vacuum_outbox(origin: &Origin) -> Result<(), Error> {
+    let database = &origin.database.upkeep;
+    let is_due = "
+        SELECT pg_stat_get_dead_tuples(oid) > $1 AND pg_has_role(relowner, 'USAGE')
+        FROM pg_class WHERE oid = 'outbox'::regclass";
+    if database.one(is_due, &[&OUTBOX_DEAD_ROWS_MAX]).await?.get(0) {
+        let started = Instant::now();
+        let outcome = database
+            .rows("VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON) outbox", &[])
+            .await;
+        sleep(started.elapsed() * VACUUM_REST_FACTOR).await;
+        outcome?;
+    }
+    Ok(())
 }
 
 /// The newest of the old rows stays, so a proxy that stood still in a quiet spell keeps its place.
-async fn prune(database: &Database, keep: Duration) -> Result<(), Error> {
+async fn prune(database: &Connections, keep: Duration) -> Result<(), Error> {
     let sql = "
         WITH pruned AS (
             DELETE FROM changes WHERE seq < (
@@ -104,13 +126,7 @@ async fn prune(database: &Database, keep: Duration) -> Result<(), Error> {
         SELECT count(*) FROM pruned";
     let keep = keep.as_secs_f64();
     for rows in std::iter::once(2).chain(std::iter::repeat(PRUNE_ROWS_MAX)) {
-        if database
-            .main
-            .one(sql, &[&keep, &rows])
-            .await?
-            .get::<_, i64>(0)
-            == 0
-        {
+        if database.one(sql, &[&keep, &rows]).await?.get::<_, i64>(0) == 0 {
             break;
         }
     }

@@ -71,7 +71,7 @@ pub(super) async fn get(
         Problem::unavailable(format!("{REQUESTS_MAX} snapshots are under way already"))
     })?;
     let _turn = origin.snapshots.builds.acquire().await;
-    history::number_backlog(&origin.database, Default::default()).await?;
+    history::number_backlog(&origin.database.main, Default::default()).await?;
     let mut client = origin.database.main.get().await?;
     let transaction = client
         .build_transaction()

@@ -75,7 +75,7 @@ pub async fn seed(database: &Database, batches: Batches) -> Result<u64, Error> {
         let started = Instant::now();
         inserted +=
             insert_missing(database, Account(owner.get(0)), "--links", &batch?.json).await?;
-        history::number_backlog(database, Default::default()).await?;
+        history::number_backlog(&database.main, Default::default()).await?;
         sleep(started.elapsed() / REST_DIVISOR).await;
     }
     Ok(inserted)
@@ -130,7 +130,7 @@ async fn import_batch(
                 "disabled" => "was taken down, which no import undoes",
                 "banned" => "is covered by a takedown or a blocklist",
                 "in_front" => {
-                    "would take requests from a link with no host that is another account's, taken down or deleted"
+                    "would take requests from a link that is another account's, taken down or deleted"
                 }
                 "guarded" => "is a paste, or has a password, viewers or a click limit",
                 "foreign" => "belongs to another account",

@@ -14,16 +14,18 @@ const AT_ONCE: i32 = 32;
 const LEASE: Duration = Duration::from_secs(10);
 
 pub(crate) async fn remove_due(origin: &Origin) -> Result<(), Error> {
-    let (pastes, main) = (&origin.pastes, &origin.database.main);
+    let (pastes, database) = (&origin.pastes, &origin.database.upkeep);
     loop {
         let sql = "SELECT 1 FROM pastes WHERE remove_after <= now() LIMIT 1";
-        if main.optional(sql, &[]).await?.is_none() {
+        if database.optional(sql, &[]).await?.is_none() {
             return Ok(());
         }
         // Before any is taken, or an origin with the wrong store would keep them from the others.
         let objects = own_store(origin).await?;
         let sql = "SELECT take_pastes_to_remove($1, make_interval(secs => $2))";
-        let due = main.rows(sql, &[&AT_ONCE, &LEASE.as_secs_f64()]).await?;
+        let due = database
+            .rows(sql, &[&AT_ONCE, &LEASE.as_secs_f64()])
+            .await?;
         if due.is_empty() {
             return Ok(());
         }
@@ -35,7 +37,7 @@ pub(crate) async fn remove_due(origin: &Origin) -> Result<(), Error> {
         .await;
         let gone: Vec<_> = outcomes.iter().flatten().copied().collect();
         let sql = "DELETE FROM pastes WHERE page_token = ANY ($1) RETURNING 1";
-        let removed = main.rows(sql, &[&gone]).await?;
+        let removed = database.rows(sql, &[&gone]).await?;
         pastes.removed.inc_by(removed.len() as u64);
         outcomes
             .into_iter()
