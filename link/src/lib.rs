@@ -32,7 +32,7 @@ pub use pattern::{
 pub use query::{
     IF_QUERY_PARAMETERS_MAX, IfQuery, PARAMETERS_MAX, Parameter, canonical_parameters, parameters,
 };
-pub use request::{Request, RequestBuffer, UrlParts, split_url};
+pub use request::{Request, RequestBuffer, URL_MAX, UrlParts, split_url};
 pub use resolve::{Candidates, Found, Step, resolve};
 pub use target::{TARGET_MAX, Target};
 pub use time::{Time, Timestamp};

@@ -5,6 +5,8 @@ use std::ops::Range;
 use crate::link::ascii;
 use crate::{Family, Parameter, host, parameters, path};
 
+/// The most bytes in the URL of a request that a proxy answers.
+pub const URL_MAX: usize = 16 * 1024;
 /// The most marks of punctuation that are taken off the end of a path.
 const TRIMS_MAX: usize = 8;
 

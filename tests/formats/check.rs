@@ -86,6 +86,19 @@ fn a_target_is_followed_only_to_hosts_that_these_links_serve() {
 }
 
 #[test]
+fn a_loop_that_multiplies_its_url_is_followed_only_as_far_as_a_proxy_would() {
+    let folder = Folder::new();
+    let doubling = "/a/* /b/:splat/:splat\n/b/* /a/:splat/:splat";
+    let doubled = report(&folder.write("_redirects", doubling), &[]);
+    assert_eq!(problems(&doubled), [(1, "loop"), (2, "loop")]);
+    let message = doubled["problems"][0]["message"].as_str().unwrap();
+    assert!(message.contains("its URL is over 16384 bytes"), "{message}");
+
+    let steepest = folder.write("_redirects", format!("/* {}", "/:splat".repeat(16)));
+    assert_eq!(problems(&report(&steepest, &[])), [(1, "loop")]);
+}
+
+#[test]
 fn a_pattern_that_is_only_partly_hidden_is_not_reported() {
     let folder = Folder::new();
     let file = folder.write(

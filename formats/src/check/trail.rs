@@ -1,6 +1,6 @@
 //! Where a visitor ends up: follows a redirect for as long as it leads back to the same links.
 
-use carom_link::{LinkRef, Quoted, RequestBuffer, split_url};
+use carom_link::{LinkRef, Quoted, RequestBuffer, URL_MAX, split_url};
 
 use super::reach::Url;
 use super::{Finding, Kind, Site};
@@ -18,11 +18,21 @@ pub(super) fn follow(site: &Site, link: LinkRef<'_>, mut url: Url) -> Option<Fin
         lines.push(site.line(found.link.key()));
         visited.push(url);
         end = location;
-        if lines.len() > REDIRECTS_MAX || next.as_ref().is_some_and(|next| visited.contains(next)) {
+        // A target that repeats a capture multiplies the URL's length at each redirect.
+        let outgrows = lines.len() > 1 && next.is_some() && end.len() > URL_MAX;
+        let returns = next.as_ref().is_some_and(|next| visited.contains(next));
+        if lines.len() > REDIRECTS_MAX || outgrows || returns {
             let (message, remedy) = match lines.iter().all(|&line| line == lines[0]) {
                 true => (
                     "redirects to a URL that it matches again, in a loop".to_owned(),
                     "change its target, or remove it; links match with or without a trailing slash",
+                ),
+                false if outgrows => (
+                    format!(
+                        "redirects until its URL is over {URL_MAX} bytes, which a proxy refuses ({})",
+                        listed(&lines)
+                    ),
+                    "change the target of one of them",
                 ),
                 false if lines.len() > REDIRECTS_MAX => (
                     format!(

@@ -2,11 +2,10 @@
 
 use std::mem::MaybeUninit;
 
-use carom_link::split_url;
+use carom_link::{URL_MAX, split_url};
 
 use super::Failure;
 
-const URL_MAX: usize = 16 * 1024;
 /// The request line and all fields.
 pub(crate) const HEAD_MAX: usize = 64 * 1024;
 const FIELDS_MAX: usize = 128;
