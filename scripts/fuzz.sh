@@ -21,7 +21,7 @@ for name; do
     mkdir -p "$target/fuzz/corpus/$name"
     # -malloc_limit_mb needs a sanitizer, so a cap on address space catches one huge allocation.
     CAROM_FUZZ_TARGET=$name prlimit --as=$((2 << 30)) "$target/$(rustc --print host-tuple)/release/fuzz" \
-        -max_total_time="$seconds" -max_len=2048 -timeout=5 -rss_limit_mb=1024 \
+        -max_total_time="$seconds" -len_control=0 -max_len=16384 -timeout=5 -rss_limit_mb=1024 \
         -dict=fuzz/dictionary.txt -artifact_prefix="$target/fuzz/$name-" -print_final_stats=1 \
         "$target/fuzz/corpus/$name" "fuzz/seeds/$name"
 done
