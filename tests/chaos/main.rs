@@ -79,7 +79,11 @@ fn run(fleet: &Fleet, history: &History, seed: u64, length: Duration) {
             });
             fleet.carom_members().for_each(Member::assert_running);
             fleet.wait_for_replica();
+            // A change that went missing must show before a later one covers it up.
+            load.writers_rest.store(true, SeqCst);
             calm.takes_a_write();
+            calm.proxies_equal(&fleet.postgres(Part::Primary));
+            load.writers_rest.store(false, SeqCst);
         }
         load.writers_rest.store(true, SeqCst);
         calm.counts_clicks(&fleet.postgres(Part::Primary));
