@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use axum::Router;
 use tokio::sync::mpsc::{self, UnboundedReceiver};
+use tokio::time::timeout;
 
 use crate::front::Peer;
 use crate::memory::Budget;
@@ -14,7 +15,7 @@ use crate::parts::Parts;
 use crate::responder::Responder;
 use crate::session::{Session, Step};
 use crate::state::{Directory, State};
-use crate::writer::{Job, Keeper, Writer};
+use crate::writer::{Job, Keeper, RECLAIM_INTERVAL, Writer};
 use crate::{Config, Damage};
 
 /// The control thread's admin API, and the workers.
@@ -111,14 +112,12 @@ impl SimulatedProxy {
 }
 
 impl SimulatedWriter {
-    /// Waits for a job, then for `delay`, and does the job. False if none can come.
-    pub async fn work(&mut self, delay: impl AsyncFn()) -> bool {
-        let Some(job) = self.jobs.recv().await else {
-            return false;
-        };
-        delay().await;
-        job(&mut self.keeper);
-        true
+    /// Waits for a job as long as the thread would, then for `delay`, and does the job.
+    pub async fn work(&mut self, delay: impl AsyncFn()) {
+        if let Ok(Some(job)) = timeout(RECLAIM_INTERVAL, self.jobs.recv()).await {
+            delay().await;
+            job(&mut self.keeper);
+        }
     }
 
     pub fn tidy(&mut self) {

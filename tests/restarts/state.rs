@@ -163,7 +163,7 @@ fn damaged_or_newer_state_is_refused_and_left_as_it_is() {
 fn on_a_full_disk_a_takedown_shows_but_is_not_acknowledged() {
     let folder = Folder::new();
     let mut proxy = saved(&folder, 3);
-    limit_file_size(proxy.pid(), &(file_size(&folder) + 20).to_string());
+    limit_file_size(proxy.pid(), "64");
     let both = batch(
         3,
         &["/3", "/4"].map(|path| json!({"path": path, "disabled": true})),
@@ -191,6 +191,30 @@ fn on_a_full_disk_a_takedown_shows_but_is_not_acknowledged() {
         (proxy.get("/4").status, &proxy.status()["seq"]),
         (410, &json!(5))
     );
+}
+
+#[test]
+fn changes_that_could_not_be_saved_give_way_to_those_of_a_forked_history() {
+    let folder = Folder::new();
+    let proxy = saved(&folder, 3);
+    limit_file_size(proxy.pid(), "64");
+    proxy.post_changes(batch(3, &[link("/lost")])).expect(507);
+    proxy.get("/lost").expect(302);
+    proxy.post_changes(takedown(3)).expect(507);
+    proxy.get("/3").expect(410);
+    proxy.get("/lost").expect(404);
+}
+
+#[test]
+fn what_could_not_be_saved_is_saved_unasked_once_there_is_room() {
+    let folder = Folder::new();
+    let mut proxy = saved(&folder, 3);
+    limit_file_size(proxy.pid(), "64");
+    proxy.post_changes(takedown(3)).expect(507);
+    limit_file_size(proxy.pid(), "unlimited");
+    eventually("the takedown is saved", || proxy.status()["seq"] == 4);
+    proxy.restart();
+    proxy.get("/3").expect(410);
 }
 
 #[test]

@@ -37,10 +37,11 @@ struct Start {
     bytes: u64,
 }
 
-/// Where a file's table ends, and where the whole batches after it end.
+/// Where a file's table ends, and where the last whole batch after it starts and ends.
 #[derive(Clone, Copy)]
 pub(super) struct Extent {
     pub(super) table_end: u64,
+    pub(super) last_batch: u64,
     pub(super) end: u64,
 }
 
@@ -166,12 +167,13 @@ fn replay(
     mut visit: impl FnMut(Standing, &[Change]),
 ) -> Result<Extent, Damage> {
     let table_end = file.stream_position()?;
-    let (mut end, mut payload) = (table_end, Vec::new());
+    let (mut last_batch, mut end, mut payload) = (table_end, table_end, Vec::new());
     let damaged = || Damage::Corrupt("a batch of changes before its last fails its checksum");
     while let Some(kind) = frame::read(file, &mut payload)? {
         let batch = Decoder::decode(&payload).ok().filter(|_| kind == CHANGES);
         let (header, changes) = batch.ok_or_else(damaged)?;
         visit(Standing(Some(header.position)), &changes);
+        last_batch = end;
         end += (frame::HEAD_BYTES + payload.len()) as u64;
     }
     file.seek(SeekFrom::Start(end))?;
@@ -179,6 +181,10 @@ fn replay(
     file.read_to_end(&mut payload)?;
     match frame::any_in(&payload) {
         true => Err(damaged()),
-        false => Ok(Extent { table_end, end }),
+        false => Ok(Extent {
+            table_end,
+            last_batch,
+            end,
+        }),
     }
 }

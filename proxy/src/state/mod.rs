@@ -119,6 +119,11 @@ impl State {
     /// Replaces the file with one that holds `root`.
     pub(crate) fn save(&mut self, root: &Root) -> io::Result<()> {
         self.log = None;
+        self.rewrite(root)
+    }
+
+    /// As [`Self::save`], but if there is no room for a second copy, the old file goes on taking changes.
+    pub(crate) fn rewrite(&mut self, root: &Root) -> io::Result<()> {
         self.directory.lock().map_err(io::Error::other)?;
         let file = self.write_beside(root)?;
         self.put_in_place(file)
@@ -129,10 +134,8 @@ impl State {
         let Some(log) = self.log.as_mut().filter(|log| log.end >= log.rewrite_at) else {
             return Ok(());
         };
-        // If there is no room for a second copy, the old file goes on taking changes.
         log.rewrite_at = log.end + self.log_bytes_min;
-        let file = self.write_beside(root)?;
-        self.put_in_place(file)
+        self.rewrite(root)
     }
 
     fn read(&self, bytes_max: u64) -> Result<Option<(Root, Extent)>, Damage> {
@@ -160,9 +163,15 @@ impl State {
         self.clear_the_way()?;
         let mut file = self.directory.open(TABLE, Access::Change)?;
         file.truncate(extent.end)?;
-        // The last process may have died before its fsync, and this one is about to report that position.
+        // This process is about to report the last batch, whose fsync may have failed or never come.
+        // Linux forgets a failure and keeps the data readable, so only writing it again makes it safe.
+        let mut last = vec![0; (extent.end - extent.last_batch) as usize];
+        file.seek(SeekFrom::Start(extent.last_batch))?;
+        file.read_exact(&mut last)?;
+        file.seek(SeekFrom::Start(extent.last_batch))?;
+        file.write_all(&last)?;
         file.sync()?;
-        self.start_log(file, extent)
+        self.start_log(file, extent.table_end, extent.end)
     }
 
     fn write_beside(&self, root: &Root) -> io::Result<Box<dyn StoredFile>> {
@@ -177,19 +186,12 @@ impl State {
         self.log = None;
         self.directory.rename(NEW_TABLE, TABLE)?;
         let end = file.stream_position()?;
-        self.start_log(
-            file,
-            Extent {
-                table_end: end,
-                end,
-            },
-        )
+        self.start_log(file, end, end)
     }
 
     /// Takes batches into `file`, once its name is durable.
-    fn start_log(&mut self, file: Box<dyn StoredFile>, extent: Extent) -> io::Result<()> {
+    fn start_log(&mut self, file: Box<dyn StoredFile>, table_end: u64, end: u64) -> io::Result<()> {
         self.directory.sync()?;
-        let Extent { table_end, end } = extent;
         self.log = Some(Log {
             file,
             end,

@@ -6,10 +6,12 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use carom_link::wire::{BATCH_CHANGES_MAX, Decoder, Standing};
 use carom_link::{Change, Family};
 use carom_table::Table;
+use tokio::time::Instant;
 
 use super::Upload;
 use super::rules::{self, Refusal};
@@ -18,11 +20,18 @@ use crate::miss::Cache;
 use crate::published::{Published, Root};
 use crate::state::State;
 
+/// The least pause between two tries to save a table that is in force but not acknowledged.
+const RESAVE_PAUSE: Duration = Duration::from_secs(1);
+/// The pause is at least this many times as long as the last try, so that tries hold up few writes.
+const RESAVE_PAUSE_FACTOR: u32 = 10;
+
 pub(crate) struct Keeper {
     published: Arc<Published>,
     cache: Option<Arc<Cache>>,
     budget: Budget,
     state: Option<State>,
+    unsaved: Option<Unsaved>,
+    resave_at: Instant,
     /// Set while a successor starts from this table, which must then not move.
     frozen: bool,
     /// Held until nobody else holds them, so that it is never a worker that frees a table.
@@ -31,6 +40,16 @@ pub(crate) struct Keeper {
     release_due: bool,
     release_memory: fn(),
 }
+
+/// Changes that are in force but could not be saved. Their source may lose them in a failover and
+/// number others the same, so the next batch takes their place and does not build on them.
+struct Unsaved {
+    acknowledged: Arc<Root>,
+    changes: Vec<Change>,
+}
+
+/// The batches by which a table differs from the last, or `None` if anything may have changed.
+type Touched<'a> = Option<&'a [&'a [Change]]>;
 
 impl Keeper {
     pub(crate) fn new(
@@ -44,6 +63,8 @@ impl Keeper {
             cache,
             budget,
             state: None,
+            unsaved: None,
+            resave_at: Instant::now(),
             frozen: false,
             retired: Vec::new(),
             release_due: false,
@@ -98,7 +119,7 @@ impl Keeper {
             ..Root::clone(&old)
         };
         let saved = self.state.as_mut().map_or(Ok(()), |state| state.save(&new));
-        let saved = saved.map(|()| new.standing.clone());
+        self.unsaved = None;
         self.publish_saved(new, saved, None)
     }
 
@@ -117,17 +138,19 @@ impl Keeper {
             });
         }
         let old = self.writable()?;
-        if !rules::admit_changes(&header, &old)? {
+        let is_new = rules::admit_changes(&header, &old)?;
+        let base = match &self.unsaved {
+            Some(unsaved) => unsaved.acknowledged.clone(),
+            None if old.standing == old.acknowledged => old.clone(),
+            // A snapshot could not be saved, and the table that these changes follow is gone.
+            None => return Err(Refusal::Fork),
+        };
+        if !is_new {
             return Ok(old);
         }
-        let sent = Standing(Some(header.position));
-        // After a failed save the table is ahead of what it acknowledged, and perhaps of this batch.
-        let new = match old.standing.seq() < sent.seq() {
-            true => Root {
-                standing: sent.clone(),
-                ..memory::apply(&old, &changes, self.budget.table)
-            },
-            false => Root::clone(&old),
+        let new = Root {
+            standing: Standing(Some(header.position)),
+            ..memory::apply(&base, &changes, self.budget.table)
         };
         if old.complete && !new.complete {
             tracing::warn!(
@@ -135,11 +158,23 @@ impl Keeper {
             );
         }
         let saved = match &mut self.state {
-            Some(state) if state.can_append() => state.append(batch).map(|()| sent),
-            Some(state) => state.save(&new).map(|()| new.standing.clone()),
-            None => Ok(sent),
+            Some(state) if state.can_append() => state.append(batch),
+            Some(state) => state.save(&new),
+            None => Ok(()),
         };
-        self.publish_saved(new, saved, Some(&changes))
+        if let Err(error) = &saved
+            && new.standing.seq() < old.standing.seq()
+        {
+            // Most likely a late repeat, which should not hide the takedowns that came since.
+            return Err(Refusal::Unsaved(error.to_string()));
+        }
+        let undone = self.unsaved.take().map_or_else(Vec::new, |it| it.changes);
+        let published = self.publish_saved(new, saved, Some(&[&undone, &changes]));
+        self.unsaved = published.is_err().then_some(Unsaved {
+            acknowledged: base,
+            changes,
+        });
+        published
     }
 
     /// Refuses every write from now on, and gives the table as it will stay.
@@ -171,7 +206,8 @@ impl Keeper {
         Ok(())
     }
 
-    /// The work that no acknowledgement waits for: frees old tables, and keeps the state file short.
+    /// The work that no acknowledgement waits for: frees old tables, keeps the state file short, and
+    /// saves what could not be saved.
     pub(crate) fn tidy(&mut self) {
         self.retired.retain(|root| Arc::strong_count(root) > 1);
         if self.release_due && self.retired.is_empty() {
@@ -179,12 +215,25 @@ impl Keeper {
             (self.release_memory)();
         }
         let root = self.published.root();
-        if let Some(state) = &mut self.state
-            && root.standing == root.acknowledged
-            && let Err(error) = state.tidy(&root)
-        {
+        if root.standing != root.acknowledged {
+            self.resave(&root);
+        } else if let Some(Err(error)) = self.state.as_mut().map(|state| state.tidy(&root)) {
             tracing::warn!("cannot shorten the file in --state: {error}");
         }
+    }
+
+    /// Until this works the proxy reports an older position, and a source that has gone back there
+    /// would never learn that the table is elsewhere.
+    fn resave(&mut self, root: &Root) {
+        let began = Instant::now();
+        let Some(state) = self.state.as_mut().filter(|_| began >= self.resave_at) else {
+            return;
+        };
+        if state.rewrite(root).is_ok() {
+            self.unsaved = None;
+            self.publish_saved(root.clone(), Ok(()), Some(&[])).ok();
+        }
+        self.resave_at = Instant::now() + RESAVE_PAUSE.max(began.elapsed() * RESAVE_PAUSE_FACTOR);
     }
 
     fn writable(&self) -> Result<Arc<Root>, Refusal> {
@@ -195,17 +244,16 @@ impl Keeper {
         }
     }
 
-    /// `saved` is the position that is now safe.
     fn publish_saved(
         &mut self,
         root: Root,
-        saved: io::Result<Standing>,
-        changes: Option<&[Change]>,
+        saved: io::Result<()>,
+        changes: Touched<'_>,
     ) -> Result<Arc<Root>, Refusal> {
         match saved {
-            Ok(acknowledged) => Ok(self.publish(
+            Ok(()) => Ok(self.publish(
                 Root {
-                    acknowledged,
+                    acknowledged: root.standing.clone(),
                     ..root
                 },
                 changes,
@@ -216,6 +264,7 @@ impl Keeper {
                     tracing::error!(
                         "cannot write to --state, so writes take effect but are not acknowledged: {error}"
                     );
+                    self.resave_at = Instant::now() + RESAVE_PAUSE;
                 }
                 self.publish(root, changes);
                 Err(Refusal::Unsaved(error.to_string()))
@@ -223,21 +272,24 @@ impl Keeper {
         }
     }
 
-    /// `changes` is `None` when anything may have changed.
-    fn publish(&mut self, root: Root, changes: Option<&[Change]>) -> Arc<Root> {
+    fn publish(&mut self, root: Root, changes: Touched<'_>) -> Arc<Root> {
         let generation = self.published.root().generation + 1;
-        match (&self.cache, changes) {
-            (Some(cache), Some(changes))
-                if !changes.iter().any(|change| change.key().is_pattern()) =>
-            {
-                for change in changes {
-                    cache
-                        .voids
-                        .void_family(Family::of(change.key().view().path()), generation);
-                }
+        let keys = || {
+            changes
+                .into_iter()
+                .flatten()
+                .copied()
+                .flatten()
+                .map(|it| it.key().view())
+        };
+        match &self.cache {
+            Some(cache) if changes.is_none() || keys().any(|key| key.is_pattern()) => {
+                cache.voids.void_everything(generation);
             }
-            (Some(cache), _) => cache.voids.void_everything(generation),
-            (None, _) => {}
+            Some(cache) => {
+                keys().for_each(|key| cache.voids.void_family(Family::of(key.path()), generation))
+            }
+            None => {}
         }
         self.release_due |= changes.is_none();
         let root = Arc::new(Root { generation, ..root });

@@ -19,7 +19,7 @@ use crate::threads::spawn_vital;
 
 const JOBS_MAX: usize = 64;
 /// How often an idle writer looks for old tables that the workers have let go of.
-const RECLAIM_INTERVAL: Duration = Duration::from_millis(100);
+pub(crate) const RECLAIM_INTERVAL: Duration = Duration::from_millis(100);
 
 pub(crate) type Job = Box<dyn FnOnce(&mut Keeper) + Send>;
 

@@ -89,10 +89,6 @@ pub(super) fn admit_changes(header: &Header, root: &Root) -> Result<bool, Refusa
     {
         return Err(Refusal::Epoch(sent.epoch.clone()));
     }
-    // A forced older snapshot that could not be saved has taken the table back behind what it reports.
-    if root.standing.seq() < root.acknowledged.seq() {
-        return Err(Refusal::Fork);
-    }
     if sent.seq == held.seq && !sent.is_at(held) {
         return Err(Refusal::Fork);
     }
