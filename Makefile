@@ -6,7 +6,7 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 # Where rustup puts cargo, for a shell that was opened before it did, and where Debian puts nginx.
 export PATH := $(PATH):$(HOME)/.cargo/bin:/usr/sbin
 
-.PHONY: help run build dist test test-services chaos lint fuzz bench
+.PHONY: help run build dist test test-services simulate chaos lint fuzz bench
 
 help:
 	@echo 'make run     build carom and start it with example links'
@@ -14,6 +14,7 @@ help:
 	@echo 'make dist    pack it with its manual and deploy/ into target/dist/'
 	@echo 'make test    run the tests'
 	@echo 'make test-services   run those that need NATS, S3 and DuckDB'
+	@echo 'make simulate   run the proxy and the loader through 3,000 schedules of faults'
 	@echo 'make chaos   break a fleet under load, and check the promises'
 	@echo 'make lint    run rustfmt, clippy, shellcheck, ruff and mypy'
 	@echo 'make fuzz    fuzz each parser for a minute'
@@ -38,6 +39,12 @@ test:
 test-services:
 	@scripts/setup.sh rust postgres nats seaweedfs duckdb
 	cargo test --workspace --locked --test services
+
+# docs/simulation.md explains the variables, as in: make simulate SECONDS=1200 SEED=1000000
+simulate:
+	@scripts/setup.sh rust
+	cargo run --locked --profile simulation --package carom-simulation -- $(strip \
+		$(SECONDS:%=--seconds %) $(SEED:%=--seed %) $(REPLAY:%=--seed % --schedules 1 --trace))
 
 # docs/chaos.md explains the variables, as in: make chaos SECONDS=1800 SEED=7
 chaos:

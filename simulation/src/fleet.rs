@@ -1,0 +1,85 @@
+//! Everything in one schedule: an origin, two loaders, two proxies, and the network between them.
+
+use std::rc::Rc;
+
+use tokio::task::spawn_local;
+
+use crate::links;
+use crate::loader::Loader;
+use crate::network::{self, Network, Node};
+use crate::origin::Origin;
+use crate::proxy::Proxy;
+use crate::world::World;
+
+pub(crate) struct Fleet {
+    pub(crate) world: Rc<World>,
+    pub(crate) network: Network,
+    pub(crate) origin: Origin,
+    pub(crate) loaders: Vec<Loader>,
+    pub(crate) proxies: [Proxy; 2],
+}
+
+impl Fleet {
+    pub(crate) fn start(world: Rc<World>) -> Rc<Self> {
+        let (network, calls) = Network::new(&world);
+        let fleet = Rc::new(Self {
+            origin: Origin::new(),
+            loaders: (0..world.pick(&[1, 2, 2])).map(Loader::new).collect(),
+            proxies: [0, 1].map(|number| Proxy::new(number, &world, &network)),
+            network,
+            world,
+        });
+        (0..fleet.world.roll(0..=15)).for_each(|_| fleet.write());
+        spawn_local(network::run(fleet.clone(), calls));
+        for number in 0..fleet.proxies.len() {
+            let fleet = fleet.clone();
+            spawn_local(async move { fleet.proxies[number].keep_running(&fleet).await });
+        }
+        for number in 0..fleet.loaders.len() {
+            let fleet = fleet.clone();
+            spawn_local(async move { fleet.loaders[number].keep_running(&fleet).await });
+        }
+        fleet
+    }
+
+    /// `?wait` believes the loaders.
+    pub(crate) fn reports_are_honest(&self) -> Result<(), String> {
+        for ack in self
+            .origin
+            .reports
+            .borrow()
+            .values()
+            .flat_map(|it| &it.proxies)
+        {
+            let proxy = self
+                .proxies
+                .iter()
+                .find(|it| Node::Proxy(it.number).url() == ack.proxy);
+            if let Some(position) = &ack.standing.0
+                && !proxy.is_some_and(|proxy| proxy.reported.borrow().contains(position))
+            {
+                return Err(format!(
+                    "a loader reports {} at {position}, where it never stood",
+                    ack.proxy
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    /// Somebody creates, edits or takes down a link.
+    pub(crate) fn write(&self) {
+        self.origin.alter(|history| {
+            let version = history.versions.len();
+            let change = links::any_change(&self.world, version);
+            let fields = serde_json::to_string(&carom_link::Fields::from(&change));
+            let fields = fields.expect("a link is plain data");
+            self.world.note(format_args!(
+                "version {version} is seq {}: {fields}",
+                history.line.len()
+            ));
+            self.world.count("write");
+            history.commit(change);
+        });
+    }
+}

@@ -1,0 +1,163 @@
+//! Which answers a proxy may give, by what it has acknowledged. It knows nothing of tables or caches.
+
+use carom_link::wire::Position;
+use carom_link::{Family, Request, Timestamp, Verdict, resolve};
+
+use crate::history::{Head, History, VersionId};
+
+/// The last thing that a proxy acknowledged.
+#[derive(Clone, Copy)]
+pub(crate) struct Floor {
+    pub(crate) head: Head,
+    /// When the database was that, as a place in [`History::heads`].
+    since: usize,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Answer {
+    pub(crate) status: u16,
+    pub(crate) location: Option<String>,
+}
+
+impl Floor {
+    /// The floor once a proxy that stood on `floor` has reported `position`.
+    pub(crate) fn after(
+        floor: Option<Self>,
+        position: &Position,
+        history: &History,
+    ) -> Result<Self, String> {
+        let head = history.locate(position);
+        let head = head.ok_or_else(|| format!("reports {position}, which is not the origin's"))?;
+        let first_from = |start| (start..history.heads.len()).find(|&at| history.heads[at] == head);
+        // A batch that was under way at a restore may lead on into the history that was lost.
+        let leads_on = floor.is_some_and(|it| history.descends(head.version, it.head.version));
+        let since = first_from(floor.map_or(0, |floor| floor.since));
+        let since = since.or_else(|| first_from(0).filter(|_| leads_on));
+        let since = since.ok_or_else(|| format!("has gone back to {position}"))?;
+        Ok(Self { head, since })
+    }
+
+    /// Whether a request that began on this floor may be answered from `version`.
+    fn admits(self, version: VersionId, history: &History) -> bool {
+        let later = &history.heads[self.since..];
+        later.iter().any(|head| head.version == version)
+            || history.descends(version, self.head.version)
+    }
+
+    /// Whether nothing that the proxy has acknowledged, and that `version` lacks, concerns the request.
+    /// Then it need not know that the origin has lost the history in which it said something.
+    fn spares(self, version: VersionId, request: &Request<'_>, history: &History) -> bool {
+        (history.ancestry(self.head.version))
+            .take_while(|&id| !history.descends(version, id))
+            .flat_map(|id| &history.versions[id].step)
+            .map(|(_, change)| change.key().view())
+            .all(|key| !key.is_pattern() && Family::of(key.path()) != request.family())
+    }
+}
+
+impl Answer {
+    pub(crate) const UNAVAILABLE: Self = Self {
+        status: 503,
+        location: None,
+    };
+
+    pub(crate) fn of(
+        version: VersionId,
+        request: &Request<'_>,
+        now: Timestamp,
+        history: &History,
+    ) -> Self {
+        let found = resolve(request, &history.versions[version].links[..], now);
+        let redirect = found.filter(|found| matches!(found.verdict, Verdict::Redirect(_)));
+        Self {
+            status: found.map_or(404, |found| found.verdict.code()),
+            location: redirect.map(|found| String::from_utf8_lossy(found.link.target()).into()),
+        }
+    }
+
+    /// `floor` is as it was when the request began, and `was_told` says which versions the origin
+    /// has answered this proxy from.
+    pub(crate) fn is_allowed(
+        &self,
+        (request, now): (&Request<'_>, Timestamp),
+        floor: Option<Floor>,
+        was_told: impl Fn(VersionId) -> bool,
+        history: &History,
+    ) -> bool {
+        let is_current = |version| match floor {
+            None => true,
+            Some(floor) => {
+                floor.admits(version, history)
+                    || was_told(version) && floor.spares(version, request, history)
+            }
+        };
+        let likeliest = floor.map(|floor| floor.head.version);
+        (likeliest
+            .into_iter()
+            .chain((0..history.versions.len()).rev()))
+        .any(|version| Self::of(version, request, now, history) == *self && is_current(version))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use carom_link::RequestBuffer;
+
+    use super::*;
+    use crate::links::{plain, request};
+
+    /// `/a` leads to /1, /2 and /3 in turn. Then /3 is lost in a restore, and `/b` is made.
+    fn history() -> History {
+        let mut history = History::new();
+        for target in ["/1", "/2", "/3"] {
+            history.commit(plain("/a", target));
+        }
+        history.restore(history.heads[2]);
+        history.commit(plain("/b", "/4"));
+        history.commit(plain("/a", "/5"));
+        history
+    }
+
+    fn floor_at(version: VersionId, from: Option<Floor>) -> Result<Floor, String> {
+        let history = history();
+        Floor::after(
+            from,
+            &history.position(Head { version, epoch: 0 }),
+            &history,
+        )
+    }
+
+    fn allowed(floor: VersionId, was_told: bool) -> Vec<&'static str> {
+        let mut buffer = RequestBuffer::default();
+        let request = request("http://one.example/a", &mut buffer);
+        let is_allowed = |target: &&str| {
+            let (status, location) = (302, Some(target.to_string()));
+            let floor = floor_at(floor, None).ok();
+            Answer { status, location }.is_allowed((&request, 0), floor, |_| was_told, &history())
+        };
+        ["/1", "/2", "/3", "/4", "/5"]
+            .into_iter()
+            .filter(is_allowed)
+            .collect()
+    }
+
+    #[test]
+    fn an_answer_is_never_older_than_the_floor() {
+        assert_eq!(allowed(1, true), ["/1", "/2", "/3", "/5"]);
+        assert_eq!(allowed(2, true), ["/2", "/3", "/5"]);
+        assert_eq!(allowed(5, true), ["/5"]);
+    }
+
+    #[test]
+    fn a_lost_answer_lasts_only_if_the_origin_gave_it() {
+        assert_eq!(allowed(4, true), ["/2", "/3", "/5"]);
+        assert_eq!(allowed(4, false), ["/2", "/5"]);
+    }
+
+    #[test]
+    fn a_floor_sinks_only_with_a_restore() {
+        assert!(floor_at(2, floor_at(3, None).ok()).is_ok());
+        assert!(floor_at(1, floor_at(2, None).ok()).is_err());
+        assert!(floor_at(3, floor_at(4, None).ok()).is_err());
+    }
+}

@@ -1,0 +1,229 @@
+//! Carries HTTP exchanges between the parts, and delays, reorders, repeats, cuts and loses them.
+//!
+//! A request travels on when its sender gives up or dies.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io;
+use std::rc::Rc;
+use std::time::Duration;
+
+use axum::body::{Body, to_bytes};
+use axum::http::{HeaderMap, Method, Response};
+use bytes::Bytes;
+use carom_net::Courier;
+use futures_util::{StreamExt, stream};
+use reqwest::Url;
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::sync::oneshot;
+use tokio::task::spawn_local;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::fleet::Fleet;
+use crate::world::World;
+
+/// The longest that TCP's keepalive takes to notice a dead connection.
+const SILENCE_MS: u64 = 8000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Node {
+    Origin,
+    Loader(usize),
+    Proxy(usize),
+}
+
+pub(crate) struct Network {
+    /// Until when nothing gets from one node to another.
+    pub(crate) cuts: RefCell<BTreeMap<(Node, Node), Instant>>,
+    calls: UnboundedSender<Call>,
+    /// In percent of messages.
+    lateness: u64,
+    loss: u64,
+    repetition: u64,
+    damage: u64,
+}
+
+pub(crate) struct Call {
+    from: Node,
+    request: reqwest::Request,
+    reply: oneshot::Sender<Response<Bytes>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Message {
+    pub(crate) method: Method,
+    pub(crate) url: Url,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Bytes,
+}
+
+impl Node {
+    pub(crate) fn url(self) -> String {
+        match self {
+            Self::Origin => "http://origin".into(),
+            Self::Loader(number) => format!("http://loader:{number}"),
+            Self::Proxy(number) => format!("http://proxy:{number}"),
+        }
+    }
+
+    fn at(url: &Url) -> Self {
+        url.port()
+            .map_or(Self::Origin, |port| Self::Proxy(port.into()))
+    }
+}
+
+impl Network {
+    pub(crate) fn new(world: &World) -> (Self, UnboundedReceiver<Call>) {
+        let (calls, receiver) = mpsc::unbounded_channel();
+        let network = Self {
+            cuts: RefCell::default(),
+            calls,
+            lateness: world.pick(&[0, 3, 15, 40]),
+            loss: world.pick(&[0, 0, 2, 10]),
+            repetition: world.pick(&[0, 5, 30]),
+            damage: world.pick(&[0, 0, 5]),
+        };
+        (network, receiver)
+    }
+
+    pub(crate) fn courier(&self, from: Node) -> Courier {
+        let calls = self.calls.clone();
+        Courier::simulated(move |request| {
+            let patience = request.timeout().copied().unwrap_or(Duration::MAX);
+            let (reply, response) = oneshot::channel();
+            calls
+                .send(Call {
+                    from,
+                    request,
+                    reply,
+                })
+                .ok();
+            Box::pin(async move {
+                match timeout(patience, response).await {
+                    Ok(Ok(response)) => Ok(response.into()),
+                    Ok(Err(_)) => Err(failure(io::ErrorKind::ConnectionReset).await),
+                    Err(_) => Err(failure(io::ErrorKind::TimedOut).await),
+                }
+            })
+        })
+    }
+
+    /// Takes a message's time on the way, and says whether it arrives.
+    async fn travel(&self, world: &World, from: Node, to: Node) -> Option<()> {
+        let is_late = world.mishap(self.lateness, "network: a late message");
+        world
+            .dawdle(if is_late {
+                world.pick(&[30, 100, 300, 2000])
+            } else {
+                2
+            })
+            .await;
+        let is_cut = (self.cuts.borrow().get(&(from, to))).is_some_and(|&end| Instant::now() < end);
+        if is_cut || world.mishap(self.loss, "network: a lost message") {
+            world.dawdle(world.pick(&[0, 0, 200, SILENCE_MS])).await;
+            return None;
+        }
+        Some(())
+    }
+
+    /// A stream as its reader gets it: perhaps cut short, with no sign of that.
+    fn worn(&self, world: &World, body: Bytes) -> Bytes {
+        match body.starts_with(b"{\"carom\"") && world.mishap(self.damage, "network: a cut stream")
+        {
+            true => body.slice(..world.index(body.len())),
+            false => body,
+        }
+    }
+}
+
+pub(crate) async fn run(fleet: Rc<Fleet>, mut calls: UnboundedReceiver<Call>) {
+    while let Some(call) = calls.recv().await {
+        spawn_local(carry(fleet.clone(), call));
+    }
+}
+
+async fn carry(
+    fleet: Rc<Fleet>,
+    Call {
+        from,
+        mut request,
+        reply,
+    }: Call,
+) {
+    let body = request
+        .body_mut()
+        .take()
+        .map_or_else(Body::empty, Body::new);
+    let message = Message {
+        method: request.method().clone(),
+        url: request.url().clone(),
+        headers: request.headers().clone(),
+        body: to_bytes(body, usize::MAX).await.expect("it is in memory"),
+    };
+    let (world, network) = (&fleet.world, &fleet.network);
+    if message.method != Method::GET
+        && world.mishap(network.repetition, "network: a repeated message")
+    {
+        let (fleet, message) = (fleet.clone(), message.clone());
+        spawn_local(async move {
+            fleet.world.dawdle(fleet.world.pick(&[10, 300, 3000])).await;
+            exchange(&fleet, from, message).await
+        });
+    }
+    if let Some(response) = exchange(&fleet, from, message).await {
+        reply.send(response).ok();
+    }
+}
+
+async fn exchange(fleet: &Rc<Fleet>, from: Node, mut message: Message) -> Option<Response<Bytes>> {
+    let (world, network, to) = (&fleet.world, &fleet.network, Node::at(&message.url));
+    network.travel(world, from, to).await?;
+    message.body = network.worn(world, message.body);
+    let response = match (from, to) {
+        (_, Node::Proxy(number)) => fleet.proxies[number].serve(fleet, &message).await?,
+        (Node::Loader(asker) | Node::Proxy(asker), _) => {
+            fleet.origin.serve(world, asker, &message).await
+        }
+        _ => unreachable!("the origin calls nobody"),
+    };
+    if (to, &message.method) == (Node::Origin, &Method::POST) {
+        world.uphold(fleet.reports_are_honest());
+    }
+    let (status, length) = (response.status().as_u16(), response.body().len());
+    world.note(format_args!(
+        "{from:?}: {} {} gets {status}, {length} bytes",
+        message.method, message.url
+    ));
+    network.travel(world, to, from).await?;
+    Some(response.map(|body| network.worn(world, body)))
+}
+
+/// `body` in up to three pieces, with pauses in which other writes can come between.
+pub(crate) fn in_pieces(world: &World, mut body: Bytes) -> Body {
+    let mut pieces = Vec::new();
+    while !body.is_empty() {
+        let is_last = pieces.len() == 2 || world.percent(60);
+        let length = if is_last {
+            body.len()
+        } else {
+            1 + world.index(body.len())
+        };
+        let pause = if pieces.is_empty() {
+            0
+        } else {
+            world.pick(&[1, 5, 100])
+        };
+        pieces.push((Duration::from_millis(pause), body.split_to(length)));
+    }
+    Body::from_stream(stream::iter(pieces).then(async |(pause, piece)| {
+        sleep(pause).await;
+        io::Result::Ok(piece)
+    }))
+}
+
+/// reqwest's errors have no constructor, so this takes one from a body that breaks.
+async fn failure(kind: io::ErrorKind) -> reqwest::Error {
+    let broken = stream::iter([Err::<Bytes, io::Error>(kind.into())]);
+    let response = reqwest::Response::from(Response::new(reqwest::Body::wrap_stream(broken)));
+    response.bytes().await.expect_err("the body breaks")
+}

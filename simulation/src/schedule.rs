@@ -1,0 +1,157 @@
+//! One schedule: some seconds of writes, visits and faults, and then a calm in which all must mend.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Once;
+use std::time::Duration;
+
+use tokio::runtime::Builder;
+use tokio::task::{LocalSet, spawn_local};
+use tokio::time::{Instant, sleep};
+
+use crate::fleet::Fleet;
+use crate::links::{self, URLS};
+use crate::network::Node;
+use crate::proxy::CACHE_LIFETIME_MAX;
+use crate::world::{Record, World};
+use crate::{faults, visitors};
+
+/// Longer than a loader's longest pause and its longest deadline together.
+const RECOVERY_MAX: Duration = Duration::from_secs(180);
+const RECOVERY_CHECK_INTERVAL: Duration = Duration::from_millis(250);
+
+thread_local! {
+    /// tokio hides a task's panic from all but the one who waits for that task.
+    static PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+pub(crate) fn run(seed: u64, traces: bool) -> Result<Record, String> {
+    watch_for_panics();
+    carom_chance::replay(seed);
+    let runtime = Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build();
+    let runtime = runtime.expect("a runtime can be made");
+    let record = LocalSet::new().block_on(&runtime, async {
+        let world = Rc::new(World::new(seed, traces));
+        let fleet = Fleet::start(world.clone());
+        let course = async {
+            storm(&fleet).await;
+            world.uphold(calm(&fleet).await);
+        };
+        world.broken.run_until_cancelled(course).await;
+        world.count("schedule");
+        world.add("simulated second", world.age().as_secs());
+        world.record()
+    });
+    PANIC.take().map_or(record, Err)
+}
+
+async fn storm(fleet: &Rc<Fleet>) {
+    let world = &fleet.world;
+    spawn_local(faults::strike(fleet.clone()));
+    for proxy in [0, 0, 1, 1] {
+        spawn_local(visitors::regular(fleet.clone(), proxy));
+    }
+    let (length, gap) = (
+        Duration::from_millis(world.roll(1000..=4000)),
+        world.pick(&[100, 200, 600]),
+    );
+    while world.age() < length {
+        world.dawdle(gap).await;
+        fleet.write();
+    }
+}
+
+async fn calm(fleet: &Rc<Fleet>) -> Result<(), String> {
+    let world = &fleet.world;
+    world.note(format_args!("CALM"));
+    world.is_calm.set(true);
+    for disk in fleet.proxies.iter().flat_map(|proxy| &proxy.disk) {
+        disk.platter().fuse = None;
+    }
+    let deadline = Instant::now() + RECOVERY_MAX;
+    while let Err(lack) = is_in_step(fleet).await {
+        if Instant::now() > deadline {
+            return Err(format!("{RECOVERY_MAX:?} after the last fault, {lack}"));
+        }
+        // What the origin said in a history that it has lost is remembered for a lifetime.
+        world
+            .skew
+            .update(|skew| skew + CACHE_LIFETIME_MAX.as_millis() as i64);
+        sleep(RECOVERY_CHECK_INTERVAL).await;
+    }
+    a_new_link_resolves_at_once(fleet).await
+}
+
+/// Whether every proxy answers as the database does, and every loader has told the origin so.
+async fn is_in_step(fleet: &Fleet) -> Result<(), String> {
+    let head = {
+        let history = fleet.origin.history.borrow();
+        history.position(history.head())
+    };
+    for number in 0..fleet.loaders.len() {
+        let reports = fleet.origin.reports.borrow();
+        let report = reports.get(&Node::Loader(number).url());
+        let acks = report.iter().flat_map(|report| &report.proxies);
+        if acks
+            .filter(|ack| ack.standing.0.as_ref() == Some(&head))
+            .count()
+            < fleet.proxies.len()
+        {
+            return Err(format!(
+                "the origin is at {head}, but loader {number} reports {report:?}"
+            ));
+        }
+    }
+    for (proxy, url) in fleet
+        .proxies
+        .iter()
+        .flat_map(|proxy| URLS.map(|url| (proxy, url)))
+    {
+        match visitors::visit(fleet, proxy, url).await {
+            Some((given, due)) if given == due => {}
+            other => {
+                return Err(format!(
+                    "proxy {} and the database answer {url} with {other:?}",
+                    proxy.number
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// With no loader to deliver it.
+async fn a_new_link_resolves_at_once(fleet: &Fleet) -> Result<(), String> {
+    let never = Instant::now() + RECOVERY_MAX;
+    let ways = (0..fleet.loaders.len()).map(|it| ((Node::Origin, Node::Loader(it)), never));
+    fleet.network.cuts.borrow_mut().extend(ways);
+    // Time for the last cuts to heal and an open breaker to rest.
+    sleep(Duration::from_secs(3)).await;
+    (fleet.origin).alter(|history| history.commit(links::plain("/new", "/made")));
+    for proxy in fleet.proxies.iter().filter(|it| it.config.origin.is_some()) {
+        match visitors::visit(fleet, proxy, "http://one.example/new").await {
+            Some((given, due)) if given == due => {}
+            other => {
+                return Err(format!(
+                    "proxy {} and the database answer a new link with {other:?}",
+                    proxy.number
+                ));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn watch_for_panics() {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            PANIC.with_borrow_mut(|first| _ = first.get_or_insert_with(|| panic.to_string()));
+            report(panic);
+        }));
+    });
+}
