@@ -41,6 +41,14 @@ pub(crate) struct ApiArgs {
     pub(crate) ca: CaArgs,
 }
 
+/// The `--api` of a server, which shares its variable with the `--api` of a client.
+pub(crate) fn listening_address(text: &str) -> Result<std::net::SocketAddr, String> {
+    text.parse().map_err(|error| match text.contains("://") {
+        true => format!("here it is an address to listen on, such as {DEFAULT_API}; if CAROM_API is set for `carom link`, unset it"),
+        false => format!("{error}"),
+    })
+}
+
 pub(crate) struct Api {
     http: reqwest::Client,
     url: Endpoint,

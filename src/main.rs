@@ -15,6 +15,7 @@ mod output;
 #[cfg(feature = "origin")]
 mod report;
 mod signals;
+mod stdout;
 mod table;
 mod tls;
 mod trusted;

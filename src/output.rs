@@ -3,7 +3,7 @@
 //! Links gather in a temporary file, so a failure never leaves half a file for the next command to push.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, Seek, stdout};
+use std::io::{self, BufWriter, Seek};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,7 @@ use tempfile::TempPath;
 
 use crate::link_file::parse_status;
 use crate::listing::Listing;
+use crate::stdout::stdout;
 
 const BUFFER_BYTES: usize = 64 * 1024;
 const HEADING: &str = "Output";
@@ -114,18 +115,14 @@ impl LinkWriter {
         let mut file = self.writer.finish().context(NO_ROOM)?.into_inner()?;
         file.rewind()?;
         let delivered = match self.destination {
-            Destination::Stdout => io::copy(&mut file, &mut stdout().lock()).map(drop),
+            Destination::Stdout => io::copy(&mut file, &mut stdout()).map(drop),
             Destination::Device(mut device) => io::copy(&mut file, &mut device).map(drop),
             Destination::File { draft, path } => {
                 file.sync_all().and_then(|()| Ok(draft.persist(path)?))
             }
         };
-        match delivered {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(error).context("cannot write the output")
-            }
-            _ => Ok(self.written),
-        }
+        delivered.context("cannot write the output")?;
+        Ok(self.written)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What `link` and `key` print: the API's own JSON for programs, or its fields for people.
 
-use std::io::{ErrorKind, Write, stdout};
+use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Context;
@@ -9,6 +9,7 @@ use reqwest::RequestBuilder;
 use serde_json::{Value, json};
 
 use crate::api::Api;
+use crate::stdout::stdout;
 use crate::table::{self, Column};
 
 /// A list is held in memory until it is whole.
@@ -119,17 +120,9 @@ impl Report {
     }
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
 pub(crate) fn print(bytes: impl AsRef<[u8]>) -> anyhow::Result<()> {
-    match stdout()
-        .write_all(bytes.as_ref())
-        .and_then(|()| stdout().flush())
-    {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
-            Err(error).context("cannot write the output")
-        }
-        _ => Ok(()),
-    }
+    let written = stdout().write_all(bytes.as_ref());
+    (written.and_then(|()| stdout().flush())).context("cannot write the output")
 }
 
 /// A field for people, unless it is null, false or an empty list.

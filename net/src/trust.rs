@@ -46,8 +46,8 @@ struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-#[derive(thiserror::Error)]
-#[error("its issuer is unknown; give the CA's certificate with --ca")]
+#[derive(Debug, thiserror::Error)]
+#[error("invalid peer certificate: its issuer is unknown; give the CA's certificate with --ca")]
 struct UnknownIssuer;
 
 impl Trust {
@@ -146,21 +146,14 @@ fn is_current(certificate: &[u8]) -> bool {
 fn with_remedy(error: rustls::Error) -> rustls::Error {
     match error {
         rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
-            CertificateError::Other(OtherError(Arc::new(UnknownIssuer))).into()
+            rustls::Error::Other(OtherError(Arc::new(UnknownIssuer)))
         }
         // A self-signed certificate that is not listed is refused for being a CA's.
         rustls::Error::InvalidCertificate(CertificateError::Other(cause))
             if format!("{cause:?}").contains("CaUsedAsEndEntity") =>
         {
-            CertificateError::Other(OtherError(Arc::new(UnknownIssuer))).into()
+            rustls::Error::Other(OtherError(Arc::new(UnknownIssuer)))
         }
         error => error,
-    }
-}
-
-/// rustls prints a foreign error with `Debug`.
-impl std::fmt::Debug for UnknownIssuer {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{self}")
     }
 }

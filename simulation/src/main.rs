@@ -44,7 +44,10 @@ struct Arguments {
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     if arguments.trace {
-        tracing_subscriber::fmt().with_ansi(false).without_time().init();
+        tracing_subscriber::fmt()
+            .with_ansi(false)
+            .without_time()
+            .init();
     }
     let began = Instant::now();
     let seeds = (arguments.seed..).take_while(|seed| match arguments.seconds {

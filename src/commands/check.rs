@@ -1,6 +1,6 @@
 //! `carom check`: every problem of a link file at once, with no server.
 
-use std::io::{BufWriter, Write, stdout};
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 use std::time::UNIX_EPOCH;
 
@@ -10,6 +10,7 @@ use carom_formats::check::{Finding, Kind, Report, Severity, check};
 use carom_link::Host;
 
 use crate::link_file::{self, LinkFileArgs};
+use crate::stdout::stdout;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -72,7 +73,7 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         max_memory_bytes: carom_proxy::memory_max_for(2 * report.memory_bytes),
         report,
     };
-    let mut out = BufWriter::new(stdout().lock());
+    let mut out = BufWriter::new(stdout());
     match args.json {
         true => writeln!(out, "{}", serde_json::to_string(&outcome)?)?,
         false => outcome.write_text(&mut out)?,

@@ -1,6 +1,6 @@
 //! `carom check-origin`: one line for each rule of the feed.
 
-use std::io::{Write, stdout};
+use std::io::Write;
 
 use anyhow::ensure;
 use carom_loader::{Client, Endpoint, Finding, Grade, check_origin};
@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::loader::runtime;
 use crate::endpoint::EndpointParser;
+use crate::stdout::stdout;
 use crate::tls::CaArgs;
 
 #[derive(clap::Args)]

@@ -1,9 +1,11 @@
 //! `carom completions`: a shell's completion script, made from this build's own flags.
 
-use std::io::{Write, stdout};
+use std::io::Write;
 
 use clap::CommandFactory;
 use clap_complete::Shell;
+
+use crate::stdout::stdout;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

@@ -1,6 +1,6 @@
 //! `carom explain`: why a proxy answers a URL as it does.
 
-use std::io::{Write, stdout};
+use std::io::Write;
 
 use anyhow::{anyhow, ensure};
 use carom_loader::Address;
@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::loader::{find_proxies, runtime};
 use crate::access::{AccessArgs, describe};
 use crate::endpoint::Discreet;
+use crate::stdout::stdout;
 use crate::table::harmless;
 
 #[derive(clap::Args)]

@@ -30,6 +30,7 @@ pub(crate) struct Args {
         long,
         env = "CAROM_API",
         default_value = crate::access::DEFAULT_API,
+        value_parser = crate::api::listening_address,
         value_name = "ADDRESS"
     )]
     pub(crate) api: SocketAddr,

@@ -1,12 +1,14 @@
 //! `carom verify`: does a server answer each link of a file as the file says?
 
-use std::io::{BufWriter, Write, stdout};
+use std::io::{BufWriter, Write};
 
 use anyhow::ensure;
 use carom_loadtest::{CONNECTIONS_MAX, Verification, verify};
 use indicatif::ProgressBar;
 
 use super::loadtest::target::{TargetArgs, up_to};
+
+use crate::stdout::stdout;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {

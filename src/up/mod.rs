@@ -10,7 +10,7 @@ mod port;
 mod postgres;
 mod supervisor;
 
-use std::io::{Write, stdout};
+use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
@@ -28,6 +28,7 @@ use self::postgres::Cluster;
 use self::supervisor::Supervisor;
 use crate::access::{ADMIN_URL_FILE, API_URL_FILE, KEY_FILE, TOKEN_FILE};
 use crate::commands::up::Args;
+use crate::stdout::stdout;
 
 /// How often `up` looks at something that it waits for.
 const POLL: Duration = Duration::from_millis(20);

@@ -24,6 +24,17 @@ fn a_taken_port_is_named_with_its_flag() {
 }
 
 #[test]
+fn a_clients_url_in_carom_api_is_named_as_the_cause() {
+    let mut up = carom(&["up"]);
+    up.env("CAROM_API", "https://api.s.example");
+    let Output { code, stderr, .. } = finish(up);
+    assert!(
+        code == 2 && stderr.contains("CAROM_API is set for `carom link`"),
+        "{stderr}"
+    );
+}
+
+#[test]
 fn a_part_that_cannot_start_ends_up_and_the_next_start_works() {
     let (folder, data) = prepared();
     let links = folder.write(

@@ -4,7 +4,7 @@ mod changes;
 pub(super) mod target;
 
 use std::fs::{self, File};
-use std::io::{BufReader, Write, stdout};
+use std::io::{BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -20,6 +20,7 @@ use indicatif::ProgressBar;
 use self::changes::ChangeArgs;
 use self::target::{TargetArgs, parse_span, parse_span_or_zero, up_to};
 use crate::signals;
+use crate::stdout::stdout;
 
 const ZIPF_MAX: f64 = 10.0;
 const REPORT_MIB_MAX: u64 = 16;

@@ -1,7 +1,7 @@
 //! A proxy's life from the operator's side: the check, the start, and what each signal does.
 
 use std::convert::Infallible;
-use std::io::{Write, stdout};
+use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
@@ -14,6 +14,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use super::Args;
 use crate::link_file::LinkFileArgs;
 use crate::signals;
+use crate::stdout::stdout;
 
 /// Reads everything that a start would, and binds and changes nothing.
 pub(super) fn check(args: &Args, config: &Config) -> anyhow::Result<()> {

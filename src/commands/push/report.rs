@@ -1,6 +1,6 @@
 //! What became of each proxy, for people and for programs.
 
-use std::io::{self, Write, stdout};
+use std::io::{self, Write};
 
 use carom_link::Link;
 use carom_link::wire::{Position, Standing};
@@ -11,6 +11,8 @@ use serde_json::Value;
 use super::Args;
 use super::failure::{Cause, Failure};
 use super::payload::Payload;
+
+use crate::stdout::stdout;
 
 /// The most edits that are printed for people.
 const LINES_MAX: usize = 200;
@@ -89,7 +91,7 @@ pub(super) fn print(args: &Args, payload: &Payload, outcomes: &[Outcome]) -> io:
         dry_run: args.dry_run,
         proxies: outcomes.iter().map(|outcome| outcome.row(args)).collect(),
     };
-    let out = &mut stdout().lock();
+    let out = &mut stdout();
     if args.json {
         return writeln!(out, "{}", serde_json::to_string(&report)?);
     }

@@ -3,7 +3,7 @@
 mod row;
 mod table;
 
-use std::io::{Write, stdout};
+use std::io::Write;
 
 use anyhow::{anyhow, ensure};
 use carom_loader::{Address, Client, Endpoint};
@@ -15,6 +15,7 @@ use self::row::{Report, Row};
 use super::loader::{find_proxies, runtime};
 use crate::access::{AccessArgs, describe};
 use crate::endpoint::{Discreet, EndpointParser};
+use crate::stdout::stdout;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
