@@ -7,6 +7,7 @@ mod counted_once;
 mod feed;
 mod late_answer;
 mod outage;
+mod targets;
 mod visitors;
 
 const OLD: &str = "https://example.com/old";
