@@ -28,7 +28,7 @@ fn a_push_replaces_the_table_of_every_proxy() {
     push(OLD, &proxies[0], &second).success();
     let first_epoch = proxies[0].status()["epoch"].clone();
     let output = push(NEW, &proxies[0], &second).success();
-    assert_eq!(output.stdout.matches(": ok, 1 links").count(), 2);
+    assert_eq!(output.stdout.matches(": ok, 1 link at").count(), 2);
     for proxy in &proxies {
         assert_eq!(proxy.get("/a").location(), "https://example.com/new");
         proxy.get("/b").expect(404);

@@ -10,6 +10,7 @@ mod host;
 mod link;
 mod path;
 mod pattern;
+mod plural;
 mod query;
 mod request;
 mod resolve;
@@ -29,6 +30,7 @@ pub use path::{Family, Path};
 pub use pattern::{
     PATTERN_SEGMENTS_MAX, Segment, TARGET_CAPTURES_MAX, path_segments, pattern_segments,
 };
+pub use plural::counted;
 pub use query::{
     IF_QUERY_PARAMETERS_MAX, IfQuery, PARAMETERS_MAX, Parameter, canonical_parameters, parameters,
 };

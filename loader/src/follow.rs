@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use carom_link::counted;
 use carom_link::wire::{Header, Reason, Standing};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, sleep};
 
@@ -191,8 +192,8 @@ impl Follower {
             .await
         {
             Ok(status) => {
-                let (proxy, links) = (proxy.endpoint(), status.links);
-                tracing::info!("proxy {proxy} took a snapshot of {links} links at {position}");
+                let (proxy, links) = (proxy.endpoint(), counted(status.links, "link"));
+                tracing::info!("proxy {proxy} took a snapshot of {links} at {position}");
                 self.entry.count(Event::TookSnapshot);
                 match &mut self.supply {
                     Supply::Origin(supply) => supply.delivered(fetched),

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use carom_link::counted;
 use carom_table::Table;
 
 use crate::handover::Predecessor;
@@ -47,8 +48,8 @@ impl Beginning {
         };
         if let Some(root) = &root {
             tracing::info!(
-                "recovered {} links at {} from --state",
-                root.table.len(),
+                "recovered {} at {} from --state",
+                counted(root.table.len(), "link"),
                 root.standing
             );
         }

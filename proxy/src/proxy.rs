@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use carom_link::counted;
 use carom_net::Server;
 use carom_table::Table;
 use sd_notify::NotifyState;
@@ -248,11 +249,12 @@ fn spawn_workers(
 ) -> io::Result<(Vec<Arc<Mailbox>>, Driver)> {
     let workers = (0..count).map(|index| worker::spawn(plan(index)?));
     let (mailboxes, drivers): (Vec<_>, Vec<_>) = workers.collect::<io::Result<_>>()?;
+    let workers = counted(count, "worker");
     if drivers.contains(&Driver::Epoll) {
-        tracing::warn!("{count} workers on epoll: io_uring is not available here");
+        tracing::warn!("{workers} on epoll: io_uring is not available here");
         return Ok((mailboxes, Driver::Epoll));
     }
-    tracing::info!("{count} workers on io_uring");
+    tracing::info!("{workers} on io_uring");
     Ok((mailboxes, Driver::IoUring))
 }
 

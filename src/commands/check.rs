@@ -7,7 +7,7 @@ use std::time::UNIX_EPOCH;
 use anyhow::ensure;
 use bytesize::ByteSize;
 use carom_formats::check::{Finding, Kind, Report, Severity, check};
-use carom_link::Host;
+use carom_link::{Host, counted};
 
 use crate::link_file::{self, LinkFileArgs};
 use crate::stdout::stdout;
@@ -126,8 +126,4 @@ impl Outcome<'_> {
             counted(self.warnings, "warning")
         )
     }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
+use carom_link::counted;
 use carom_origin::{Batch, Batches, Imported};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -99,7 +100,8 @@ async fn send(args: &Args, api: &Api, batches: Batches) -> anyhow::Result<Outcom
     // A wrong address or key fails here at once, and is not waited out as an outage.
     api.json::<Imported>(request().body("[]")).await?;
     tracing::info!(
-        "importing {links} links; a code that is taken {}",
+        "importing {}; a code that is taken {}",
+        counted(links, "link"),
         match replace {
             true => "gets the file's answer",
             false => "keeps its link, and is listed",

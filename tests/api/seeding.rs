@@ -22,7 +22,7 @@ fn seeding_again_adds_what_is_new_and_undoes_nothing() {
     postgres.execute("DELETE FROM links WHERE path = '/2'");
     folder.write("links.csv", format!("source,target\n{}", rows(1501)));
     origin.restart();
-    origin.wait_for_log("inserted 1 missing links");
+    origin.wait_for_log("inserted 1 missing link");
     assert_eq!(origin.api.get("/v1/urls/0").json()["disabled"], true);
     let statuses = [1, 2, 1500].map(|code| origin.api.get(&format!("/v1/urls/{code}")).status);
     assert_eq!(statuses, [404, 404, 200]);

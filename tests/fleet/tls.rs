@@ -33,7 +33,7 @@ fn a_whole_fleet_runs_on_a_private_ca() {
     assert_eq!(proxy.get("/a").location(), "/to");
 
     let loader = Loader::start_with(&[&upstream[..], &["--proxy", &admin]].concat());
-    loader.wait_for_log("took a snapshot of 1 links");
+    loader.wait_for_log("took a snapshot of 1 link at");
     assert!(
         ask(&["explain", "a"], &admin, &ca.file)
             .success()

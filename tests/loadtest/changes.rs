@@ -87,7 +87,7 @@ fn a_takedown_is_timed_from_its_sending_and_is_wrong_if_its_acknowledgement_come
         if takes_down {
             assert!(number(&report(output.success())["takedown_us"]["p50"]) >= 100_000.0);
         } else {
-            let report = report(output.failure("answers were wrong"));
+            let report = report(output.failure(" wrong"));
             assert_eq!(report["wrong_examples"][0]["expected"]["status"], 410);
         }
     }

@@ -174,7 +174,7 @@ fn an_answer_that_nobody_asked_for_is_a_failure() {
     let output = loadtest(&server.url, "--rate 50 --duration 200ms --warmup 0s");
     assert!(
         output
-            .failure("requests failed")
+            .failure(" failed")
             .stdout
             .contains("a request that was not sent")
     );
@@ -190,10 +190,7 @@ fn the_warm_up_is_sent_and_checked_but_not_measured() {
         &server.url,
         "--rate 100 --warmup 300ms --duration 200ms --connections 1",
     );
-    assert_eq!(
-        report(output.failure("1 answers were wrong"))["requests"],
-        20
-    );
+    assert_eq!(report(output.failure("1 answer was wrong"))["requests"], 20);
     assert_eq!(server.seen().len(), 50);
 }
 

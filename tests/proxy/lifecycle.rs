@@ -35,7 +35,7 @@ fn sighup_reads_the_file_again_until_a_source_owns_the_table() {
         proxy.get("/a").location().to_owned()
     };
     assert_eq!(reload("nope", "links.jsonl:1: target"), "/first");
-    assert_eq!(reload("/second", "reloaded 1 links"), "/second");
+    assert_eq!(reload("/second", "reloaded 1 link"), "/second");
 
     let header = json!({"carom": 1, "source": "shop", "epoch": "e", "seq": 0});
     proxy

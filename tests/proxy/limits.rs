@@ -232,7 +232,7 @@ fn workers_follow_the_allowed_cpus_and_are_pinned_only_when_they_fill_them() {
     let mut alone = Command::new("taskset");
     alone.args(["-c", &first, env!("CARGO_BIN_EXE_carom"), "proxy"]);
     alone.args(["--listen", "127.0.0.1:0", "--admin", "127.0.0.1:0"]);
-    Process::spawn(alone).wait_for_log(" 1 workers on");
+    Process::spawn(alone).wait_for_log(" 1 worker on");
 
     for (pin, expected) in [
         (&["--pin", "true"][..], &first),

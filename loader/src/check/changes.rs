@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use carom_link::Change;
 use carom_link::wire::{BATCH_BYTES_MAX, BATCH_CHANGES_MAX, Decoder, Header, Position};
+use carom_link::{Change, counted};
 
 use super::{ANSWER_DEADLINE, Baseline, Check, FAR_AHEAD, NO_SUCH_NAME, is_not_offered, outcome};
 use crate::{Error, http};
@@ -128,7 +128,7 @@ impl Check<'_> {
         match last.values().find(differs) {
             _ if at.seq > end => self.skip(CHECK, "a link changed meanwhile"),
             _ if last.is_empty() => self.skip(CHECK, "there are no changes yet"),
-            None => self.ok(CHECK, format!("the last changes to {} links agree with the snapshot", last.len())),
+            None => self.ok(CHECK, format!("the last changes to {} agree with the snapshot", counted(last.len(), "link"))),
             Some(change) => self.fault(
                 CHECK,
                 format!("the last change to {} is not what the snapshot has", change.key()),

@@ -1,6 +1,6 @@
 //! The checks of `GET /v1/feed/snapshot`.
 
-use carom_link::Change;
+use carom_link::{Change, counted};
 use carom_table::Builder;
 use reqwest::StatusCode;
 use reqwest::header::{ETAG, HeaderValue, IF_NONE_MATCH};
@@ -19,7 +19,7 @@ impl Check<'_> {
             Ok(Some((baseline, lines))) => {
                 let links = baseline.table.len();
                 match lines - links {
-                    0 => self.ok("snapshot", format!("{links} links at {}", baseline.position)),
+                    0 => self.ok("snapshot", format!("{} at {}", counted(links, "link"), baseline.position)),
                     repeats => self.fault(
                         "snapshot",
                         format!("{repeats} of its {lines} lines repeat a link, and a proxy keeps the last"),

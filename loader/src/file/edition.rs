@@ -5,8 +5,8 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::time::UNIX_EPOCH;
 
-use carom_link::Change;
 use carom_link::wire::{self, BATCH_CHANGES_MAX};
+use carom_link::{Change, counted};
 use carom_table::{Builder, Table};
 
 use super::LinkFile;
@@ -72,7 +72,7 @@ impl Edition {
             max_removed: settings.max_removed,
             ends_a_line: ends_a_line(&file)?,
         };
-        let mut summary = format!("{} links", edition.table.len());
+        let mut summary = counted(edition.table.len(), "link");
         if let Some(previous) = previous {
             let mut comparison = edition.comparison();
             previous
@@ -106,7 +106,8 @@ impl Edition {
         let verdict = match self.max_removed {
             Some(most) => most.admit(difference),
             None if wire::shrinks(held, links) => Err(format!(
-                "it has {links} links, under half of the {held} in force"
+                "it has {}, under half of the {held} in force",
+                counted(links, "link")
             )),
             None => Ok(()),
         };

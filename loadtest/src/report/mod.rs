@@ -8,6 +8,7 @@ mod summary;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use carom_link::counted;
 use serde::{Deserialize, Serialize};
 
 use crate::generator::Part;
@@ -178,8 +179,11 @@ impl Report {
             max_p99.map_or(f64::MAX, |it| it.as_secs_f64() * 1e6),
         );
         let causes: Vec<String> = [
-            (self.wrong > 0).then(|| format!("{} answers were wrong", self.wrong)),
-            (self.errors > 0).then(|| format!("{} requests failed", self.errors)),
+            (self.wrong > 0).then(|| match self.wrong {
+                1 => "1 answer was wrong".to_owned(),
+                wrong => format!("{wrong} answers were wrong"),
+            }),
+            (self.errors > 0).then(|| format!("{} failed", counted(self.errors, "request"))),
             (self.requests == 0).then(|| "no request was measured".to_owned()),
             (p99 > limit).then(|| {
                 format!(

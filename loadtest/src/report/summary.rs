@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
+use carom_link::counted;
+
 use super::{BUSY_MAX, Percentiles, Report, Sweep};
 use crate::Progress;
 
@@ -48,10 +50,11 @@ impl Report {
 
     pub(super) fn keys(&self) -> String {
         let settings = &self.settings;
+        let links = counted(settings.links, "link");
         let mut keys = match settings.zipf {
-            _ if settings.replay => format!("a replayed log, {} links", settings.links),
-            0.0 => format!("uniform over {} links", settings.links),
-            exponent => format!("Zipf {exponent} over {} links", settings.links),
+            _ if settings.replay => format!("a replayed log, {links}"),
+            0.0 => format!("uniform over {links}"),
+            exponent => format!("Zipf {exponent} over {links}"),
         };
         for (share, kind) in [(settings.viral, "viral"), (settings.miss_ratio, "unknown")] {
             if share > 0.0 {

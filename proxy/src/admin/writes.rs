@@ -7,6 +7,7 @@ use axum::Json;
 use axum::body::{Body, BodyDataStream, Bytes, HttpBody};
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
+use carom_link::counted;
 use carom_link::wire::BATCH_BYTES_MAX;
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
@@ -48,8 +49,8 @@ pub(super) async fn snapshot(
     };
     match &result {
         Ok(root) => tracing::info!(
-            "snapshot in force: {} links at {}",
-            root.table.len(),
+            "snapshot in force: {} at {}",
+            counted(root.table.len(), "link"),
             root.standing
         ),
         Err(refusal) => {

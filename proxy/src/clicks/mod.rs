@@ -20,6 +20,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
+use carom_link::counted;
 use carom_net::{Trust, nats};
 use reqwest::header::HeaderName;
 use tokio::task::JoinSet;
@@ -150,8 +151,8 @@ impl Clicks {
         };
         if timeout(self.config.flush_timeout, settled).await.is_err() {
             tracing::warn!(
-                "stopping with {} clicks that were not delivered within --clicks-flush-timeout",
-                self.backlog.clicks()
+                "stopping with {} not delivered within --clicks-flush-timeout",
+                counted(self.backlog.clicks(), "click")
             );
         }
     }

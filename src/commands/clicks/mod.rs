@@ -8,6 +8,7 @@ use std::io::{Read, stdin};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use carom_link::counted;
 use carom_loader::Endpoint;
 use carom_proxy::ClickBatcher;
 use reqwest::Method;
@@ -169,13 +170,14 @@ fn print(outcome: &Outcome) {
         no_link,
         invalid,
     } = outcome.tally;
+    let (requests, clicks) = (counted(requests, "request"), counted(clicks, "click"));
     let start = if outcome.dry_run {
         "Nothing was counted. "
     } else {
         ""
     };
     println!(
-        "{start}{requests} requests: {clicks} clicks, {not_cached_redirects} not redirects from the cache, \
+        "{start}{requests}: {clicks}, {not_cached_redirects} not redirects from the cache, \
          {no_link} with no link, {invalid} invalid"
     );
 }

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
+use carom_link::counted;
 use carom_net::nats;
 use carom_origin::{BaseUrl, Batches, Blocklist, Database, Listeners, Replicas, Settings};
 use clap::builder::NonEmptyStringValueParser;
@@ -138,10 +139,10 @@ pub(crate) fn run(args: Args) -> anyhow::Result<()> {
         };
         let database = Database::open(&args.database_url, &trust, DATABASE_PATIENCE).await?;
         if let Some(seed) = seed {
-            let count = seed.links();
-            tracing::info!("checking the file's {count} links against the database");
+            let links = counted(seed.links(), "link");
+            tracing::info!("checking the file's {links} against the database");
             let inserted = carom_origin::seed(&database, seed).await?;
-            tracing::info!("inserted {inserted} missing links");
+            tracing::info!("inserted {}", counted(inserted, "missing link"));
         }
         let stop = signals::stop_requested()?;
         let listeners = Listeners {

@@ -7,6 +7,7 @@ use std::process::Command;
 
 use anyhow::{Context, bail, ensure};
 use bytesize::ByteSize;
+use carom_link::counted;
 use carom_proxy::{Beginning, Config, Proxy};
 use carom_table::{Builder, Table};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -21,7 +22,11 @@ pub(super) fn check(args: &Args, config: &Config) -> anyhow::Result<()> {
     let mut beginning = Beginning::rehearse(config)?;
     add_link_file(args, &mut beginning)?;
     match beginning.links() {
-        Some(links) => writeln!(stdout(), "ok: it would start with {links} links")?,
+        Some(links) => writeln!(
+            stdout(),
+            "ok: it would start with {}",
+            counted(links, "link")
+        )?,
         None => writeln!(stdout(), "ok: it would start with no table")?,
     }
     Ok(())
@@ -113,7 +118,7 @@ async fn reload(link_file: &LinkFileArgs, path: &Path, proxy: &Proxy) -> anyhow:
     let table = tokio::task::spawn_blocking(move || read_table(&link_file, &path, room)).await??;
     let count = table.len();
     proxy.load_file(table).await?;
-    tracing::info!("reloaded {count} links");
+    tracing::info!("reloaded {}", counted(count, "link"));
     Ok(())
 }
 

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use carom_link::Link;
 use carom_link::wire::{Position, Standing};
+use carom_link::{Link, counted};
 use carom_loader::{Difference, Edit, Proxy, Status};
 use serde::Serialize;
 use serde_json::Value;
@@ -105,13 +105,14 @@ pub(super) fn print(args: &Args, payload: &Payload, outcomes: &[Outcome]) -> io:
                 difference,
             ) => {
                 let difference = difference.map(|it| format!("; {it}")).unwrap_or_default();
-                writeln!(out, "{proxy}: ok, {links} links at {standing}{difference}")?;
+                let links = counted(links, "link");
+                writeln!(out, "{proxy}: ok, {links} at {standing}{difference}")?;
             }
             (None, Some(difference)) if args.dry_run => {
-                let (held, links) = (difference.held, difference.links());
+                let (held, links) = (difference.held, counted(difference.links(), "link"));
                 writeln!(
                     out,
-                    "{proxy}: would go from {held} to {links} links: {difference}"
+                    "{proxy}: would go from {held} to {links}: {difference}"
                 )?;
                 match report.proxies[..index]
                     .iter()

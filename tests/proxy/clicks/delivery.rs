@@ -101,7 +101,7 @@ fn a_stop_gives_up_on_a_silent_origin_and_says_what_is_lost() {
     proxy.get("/a").expect(302);
     eventually("it is sent", || received(&origin) == 1);
     assert!(proxy.stop().success());
-    proxy.wait_for_log("stopping with 1 clicks");
+    proxy.wait_for_log("stopping with 1 click not delivered");
 }
 
 fn start(args: &[&str]) -> Proxy {

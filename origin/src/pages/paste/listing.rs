@@ -5,6 +5,7 @@ use std::iter::once;
 use std::sync::LazyLock;
 
 use axum::body::Body;
+use carom_link::counted;
 use futures_util::stream;
 use html_escape::encode_text;
 
@@ -73,8 +74,4 @@ impl Listing<'_> {
             last = link("Last", count),
         )
     }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
