@@ -3,14 +3,15 @@
 use crate::error::refuse_control;
 use crate::{Invalid, Time};
 
-pub const TITLE_CHARS_MAX: usize = 1000;
-pub const TAGS_MAX: usize = 50;
-pub const TAG_CHARS_MAX: usize = 100;
+pub(crate) const TITLE_CHARS_MAX: usize = 1000;
+pub(crate) const TAGS_MAX: usize = 50;
+pub(crate) const TAG_CHARS_MAX: usize = 100;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct About {
     pub(crate) created_at: Option<Time>,
     pub(crate) title: Option<String>,
+    /// None holds a comma or a bar, so either can join them.
     pub(crate) tags: Vec<String>,
 }
 
@@ -48,18 +49,5 @@ impl About {
             title,
             tags,
         })
-    }
-
-    pub fn created_at(&self) -> Option<Time> {
-        self.created_at
-    }
-
-    pub fn title(&self) -> Option<&str> {
-        self.title.as_deref()
-    }
-
-    /// None holds a comma or a bar, so either can join them.
-    pub fn tags(&self) -> &[String] {
-        &self.tags
     }
 }

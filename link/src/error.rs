@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use crate::{
-    HOST_MAX, IF_QUERY_PARAMETERS_MAX, SOURCE_MAX, TAG_CHARS_MAX, TAGS_MAX, TARGET_MAX,
-    TITLE_CHARS_MAX,
-};
+use crate::about::{TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
+use crate::{HOST_MAX, IF_QUERY_PARAMETERS_MAX, SOURCE_MAX, TARGET_MAX};
 
 /// Input that does not make a link. It is always the sender's fault.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

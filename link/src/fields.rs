@@ -63,7 +63,7 @@ impl<'a> Fields<'a> {
     pub fn with_about(self, about: &'a About) -> Self {
         Self {
             created_at: about.created_at,
-            title: about.title().map(Into::into),
+            title: about.title.as_deref().map(Into::into),
             tags: about.tags.iter().map(Into::into).collect(),
             ..self
         }

@@ -20,16 +20,14 @@ mod time;
 pub mod packed;
 pub mod wire;
 
-pub use about::{About, TAG_CHARS_MAX, TAGS_MAX, TITLE_CHARS_MAX};
+pub use about::About;
 pub use answer::Verdict;
 pub use error::{Invalid, Quoted};
 pub use fields::Fields;
 pub use host::{HOST_MAX, Host, is_authority, of_authority as host_of_authority};
 pub use link::{Change, Key, KeyRef, Link, LinkRef, Options, SOURCE_MAX, Status};
 pub use path::{Family, Path};
-pub use pattern::{
-    PATTERN_SEGMENTS_MAX, Segment, TARGET_CAPTURES_MAX, path_segments, pattern_segments,
-};
+pub use pattern::{PATTERN_SEGMENTS_MAX, Segment, path_segments, pattern_segments};
 pub use plural::counted;
 pub use query::{
     IF_QUERY_PARAMETERS_MAX, IfQuery, PARAMETERS_MAX, Parameter, canonical_parameters, parameters,

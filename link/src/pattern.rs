@@ -9,7 +9,7 @@ use crate::{Invalid, KeyRef, LinkRef, Path, Request};
 
 pub const PATTERN_SEGMENTS_MAX: usize = 32;
 /// Each can be as long as a request's path.
-pub const TARGET_CAPTURES_MAX: usize = 16;
+const TARGET_CAPTURES_MAX: usize = 16;
 const SPLAT: &[u8] = b"splat";
 
 /// One segment of a pattern.

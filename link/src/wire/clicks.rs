@@ -12,7 +12,7 @@ use crate::{HOST_MAX, SOURCE_MAX, Time};
 pub const VERSION: u32 = 1;
 /// Under the 1 MiB that NATS takes by default.
 pub const BYTES_MAX: usize = 1_000_000;
-pub const ID_BYTES_MAX: usize = 100;
+const ID_BYTES_MAX: usize = 100;
 pub const AGENT_BYTES_MAX: usize = 512;
 /// Visitors are below this, so that every JSON reader keeps them exact.
 pub const VISITOR_END: u64 = 1 << 53;
