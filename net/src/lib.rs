@@ -1,4 +1,4 @@
-//! Internal to carom: certificates, and the HTTP servers and clients off the hit path.
+//! Internal to carom: certificates, NATS, and the HTTP servers and clients off the hit path.
 
 mod certificates;
 mod client;

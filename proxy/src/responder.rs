@@ -1,6 +1,6 @@
 //! Answers one parsed request, from a worker's own view of the links.
 //!
-//! A hit allocates nothing and takes no lock.
+//! A hit takes no lock, and allocates nothing but its line for an access log.
 
 use std::net::IpAddr;
 use std::ops::Range;

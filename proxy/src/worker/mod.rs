@@ -1,4 +1,4 @@
-//! A worker: one thread, pinned to a core, with its own listener and its own event loop.
+//! A worker: one thread, perhaps pinned to a core, with its own listener and its own event loop.
 //!
 //! This is the only module that knows monoio. It moves bytes between sockets and sessions.
 
