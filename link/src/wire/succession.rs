@@ -1,4 +1,4 @@
-//! Which snapshot may follow which table. A proxy enforces this, and a sender can foresee it.
+//! Which snapshot or batch may follow which table. A proxy enforces this, and a sender can foresee it.
 
 use super::{Header, Position, Reason, Standing};
 
@@ -23,6 +23,30 @@ impl Header {
             Some(held) if sent.seq < held.seq => Some(Reason::Older),
             Some(held) if sent.seq == held.seq && !sent.is_at(held) => Some(Reason::Fork),
             _ => None,
+        }
+    }
+
+    /// Whether this batch has anything that a table at `held` lacks, or why the table refuses it. One that
+    /// starts early is taken whole: each change states a link in full, so repeating some ends in the same table.
+    pub fn leads_on_from(&self, held: &Standing) -> Result<bool, Reason> {
+        let (sent, after) = (&self.position, self.after.ok_or(Reason::Unreadable)?);
+        let held = held.0.as_ref().ok_or(Reason::Epoch)?;
+        let marks = self.after_mark.as_ref().zip(held.mark.as_ref());
+        if held.source != sent.source {
+            Err(Reason::Source)
+        } else if held.epoch != sent.epoch {
+            Err(Reason::Epoch)
+        } else if sent.seq == held.seq && !sent.is_at(held) {
+            Err(Reason::Fork)
+        } else if sent.seq <= held.seq {
+            Ok(false)
+        } else if after > held.seq || after < held.seq && self.after_mark.is_some() {
+            // A mark vouches only for the point that it marks, so a marked batch must start exactly there.
+            Err(Reason::Gap)
+        } else if marks.is_some_and(|(sent, held)| sent != held) {
+            Err(Reason::Fork)
+        } else {
+            Ok(true)
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! A write is judged against the acknowledged position, which is the only one that a sender knows.
 
-use carom_link::wire::{self, Header, Position, Reason, Standing};
+use carom_link::wire::{self, Header, Reason, Standing};
 
 use crate::published::Root;
 
@@ -42,19 +42,8 @@ pub enum Refusal {
 
 /// The checks that need only the header, made before a snapshot is built and again at the swap.
 pub(super) fn admit_snapshot(header: &Header, root: &Root) -> Result<(), Refusal> {
-    let (sent, held) = (&header.position, &root.acknowledged);
-    match (header.conflict_with(held), &held.0) {
-        (None, _) => Ok(()),
-        (Some(Reason::Source), Some(held)) => same_source(held, sent),
-        (Some(Reason::Replaces), _) => Err(Refusal::Replaces(
-            header.replaces.clone().unwrap_or_default(),
-        )),
-        (Some(Reason::Older), _) => Err(Refusal::Older {
-            held: held.seq(),
-            sent: sent.seq,
-        }),
-        (Some(_), _) => Err(Refusal::Fork),
-    }
+    let conflict = header.conflict_with(&root.acknowledged);
+    conflict.map_or(Ok(()), |reason| Err(refusal(reason, header, root)))
 }
 
 pub(super) fn admit_size(header: &Header, sent: usize, root: &Root) -> Result<(), Refusal> {
@@ -66,54 +55,31 @@ pub(super) fn admit_size(header: &Header, sent: usize, root: &Root) -> Result<()
     }
 }
 
-/// Whether a batch has anything that the table lacks. One that starts early is taken whole: each
-/// change states a link in full, so repeating some ends in the same table.
+/// Whether a batch has anything that the table lacks.
 pub(super) fn admit_changes(header: &Header, root: &Root) -> Result<bool, Refusal> {
-    let sent = &header.position;
-    let after = header.after.ok_or(Refusal::Malformed(
-        "the header of a change batch needs \"after\"",
-    ))?;
-    let held = root
-        .acknowledged
-        .0
-        .as_ref()
-        .ok_or_else(|| Refusal::Epoch(sent.epoch.clone()))?;
-    same_source(held, sent)?;
-    // The second differs from the first only after a snapshot that could not be saved.
-    if root
-        .standing
-        .0
-        .iter()
-        .chain([held])
-        .any(|at| (&at.source, &at.epoch) != (&sent.source, &sent.epoch))
-    {
-        return Err(Refusal::Epoch(sent.epoch.clone()));
-    }
-    if sent.seq == held.seq && !sent.is_at(held) {
-        return Err(Refusal::Fork);
-    }
-    if sent.seq <= held.seq {
-        return Ok(false);
-    }
-    // A mark vouches only for the point that it marks, so a marked batch must start exactly here.
-    if after > held.seq || after < held.seq && header.after_mark.is_some() {
-        return Err(Refusal::Gap {
-            held: held.seq,
-            after,
-        });
-    }
-    match (&header.after_mark, &held.mark) {
-        (Some(sent), Some(held)) if sent != held => Err(Refusal::Fork),
-        _ => Ok(true),
-    }
+    (header.leads_on_from(&root.acknowledged)).map_err(|reason| refusal(reason, header, root))
 }
 
-fn same_source(held: &Position, sent: &Position) -> Result<(), Refusal> {
-    match held.source == sent.source {
-        true => Ok(()),
-        false => Err(Refusal::Source {
+fn refusal(reason: Reason, header: &Header, root: &Root) -> Refusal {
+    let (sent, held) = (&header.position, &root.acknowledged);
+    match (reason, &held.0, header.after) {
+        (Reason::Source, Some(held), _) => Refusal::Source {
             held: held.source.clone(),
             sent: sent.source.clone(),
-        }),
+        },
+        (Reason::Epoch, ..) => Refusal::Epoch(sent.epoch.clone()),
+        (Reason::Replaces, ..) => Refusal::Replaces(header.replaces.clone().unwrap_or_default()),
+        (Reason::Older, ..) => Refusal::Older {
+            held: held.seq(),
+            sent: sent.seq,
+        },
+        (Reason::Gap, _, Some(after)) => Refusal::Gap {
+            held: held.seq(),
+            after,
+        },
+        (Reason::Unreadable, ..) => {
+            Refusal::Malformed("the header of a change batch needs \"after\"")
+        }
+        _ => Refusal::Fork,
     }
 }

@@ -62,12 +62,9 @@ pub(super) fn foresee(
             }
             None => Ok(()),
         },
-        Content::Changes(Some(header), _) => match &standing.0 {
-            Some(at) if at.source != header.position.source => refuse(Reason::Source),
-            _ if !standing.shares_epoch_with(&header.position) => refuse(Reason::Epoch),
-            _ if header.after > Some(standing.seq()) => refuse(Reason::Gap),
-            _ => Ok(()),
-        },
+        Content::Changes(Some(header), _) => header
+            .leads_on_from(standing)
+            .map_or_else(refuse, |_| Ok(())),
         Content::Changes(None, _) => match next_header(args, standing)? {
             None if difference.count() > 0 => refuse(Reason::Older),
             _ => Ok(()),
