@@ -1,4 +1,4 @@
--- ?wait numbers only what it must, and an import stands in front of no link by a trailing slash or letter case.
+-- ?wait numbers only what it must, and an import minds trailing slashes and letter case (see links_behind).
 
 -- Numbers a link's waiting changes ahead of any backlog, and gives the seq of its latest change. A pruned change is no
 -- later than the last one pruned. If a reader was quicker, nothing is numbered: that would be a batch of the backlog,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use crate::db::Parameters;
+use crate::db::{Connections, Parameters};
 use crate::feed::history;
 use crate::server::Origin;
 use crate::{Error, pastes};
@@ -19,24 +19,28 @@ pub(crate) async fn run(origin: &Origin) {
         origin.settings.keep_audit.as_secs_f64(),
     );
     let clean_up = "SELECT clean_up($1, make_interval(secs => $2), make_interval(secs => $3))";
+    let (main, upkeep) = (&origin.database.main, &origin.database.upkeep);
     tokio::join!(
         repeat("prune the feed", || history::tend(origin)),
         repeat("vacuum the outbox", || history::vacuum_outbox(origin)),
         repeat("apply takedowns", || drain(
             origin,
+            // A takedown must not queue behind the other jobs.
+            main,
             "SELECT advance_bans($1)",
             &[&BATCH_ROWS]
         )),
         repeat("clean up", || async {
-            drain(origin, clean_up, &[&BATCH_ROWS, &expired, &audit]).await
+            drain(origin, upkeep, clean_up, &[&BATCH_ROWS, &expired, &audit]).await
         }),
         repeat("clean up disabled pastes", || async {
             let sql = "SELECT clean_up_disabled_pastes($1, make_interval(secs => $2))";
-            drain(origin, sql, &[&BATCH_ROWS, &expired]).await
+            drain(origin, upkeep, sql, &[&BATCH_ROWS, &expired]).await
         }),
         repeat("remove the texts of pastes", || pastes::remove_due(origin)),
         repeat("move links to the new --pages-url", || drain(
             origin,
+            upkeep,
             "SELECT move_pages($1)",
             &[&BATCH_ROWS]
         )),
@@ -77,12 +81,15 @@ pub(crate) async fn repeat_after<Job: Future<Output = Result<(), Error>>>(
 }
 
 /// Runs a batch until it finds nothing to do, taking at most half of one connection's time.
-async fn drain(origin: &Origin, sql: &str, parameters: Parameters<'_>) -> Result<(), Error> {
+async fn drain(
+    origin: &Origin,
+    pool: &Connections,
+    sql: &str,
+    parameters: Parameters<'_>,
+) -> Result<(), Error> {
     loop {
         let started = Instant::now();
-        if origin
-            .database
-            .upkeep
+        if pool
             .one_despite_races(sql, parameters)
             .await?
             .get::<_, i64>(0)

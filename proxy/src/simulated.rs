@@ -105,6 +105,10 @@ impl SimulatedProxy {
         }
     }
 
+    pub fn is_complete(&self) -> bool {
+        self.parts.published.root().complete
+    }
+
     /// How many answers came from hot copies.
     pub fn hot_hits(&self) -> u64 {
         self.parts.counters.iter().map(|it| it.hot_hits.get()).sum()

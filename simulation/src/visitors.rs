@@ -61,7 +61,9 @@ pub(crate) async fn visit(fleet: &Fleet, proxy: &Proxy, url: &str) -> Option<(An
     let (history, now) = (fleet.origin.history.borrow(), seconds(time));
     let was_told = |version| fleet.origin.told.borrow().contains(&(number, version));
     let is_allowed = match answer {
-        Answer::UNAVAILABLE => floor.is_none() || proxy.config.memory_max.is_some(),
+        Answer::UNAVAILABLE => {
+            (floor.is_none() || proxy.config.memory_max.is_some()) && !process.logic.is_complete()
+        }
         _ => answer.is_allowed((&request, now), floor, was_told, &history),
     };
     if !is_allowed {

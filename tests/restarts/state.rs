@@ -218,6 +218,22 @@ fn what_could_not_be_saved_is_saved_unasked_once_there_is_room() {
 }
 
 #[test]
+fn an_unsaved_snapshot_at_the_tables_own_position_is_not_taken_for_saved() {
+    let folder = Folder::new();
+    let mut proxy = saved(&folder, 0);
+    limit_file_size(proxy.pid(), "64");
+    let other = snapshot(&numbered(11));
+    (proxy.admin.send("PUT", "/v1/snapshot?force=true", other)).expect(507);
+    proxy.post_changes(takedown(0)).expect(409);
+    limit_file_size(proxy.pid(), "unlimited");
+    eventually("it is saved", || {
+        proxy.post_changes(takedown(0)).status == 200
+    });
+    proxy.restart();
+    proxy.get("/10").expect(302);
+}
+
+#[test]
 fn a_snapshot_that_cannot_be_saved_leaves_the_saved_one_whole() {
     let folder = Folder::new();
     let mut proxy = saved(&folder, 1);

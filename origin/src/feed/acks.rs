@@ -160,12 +160,13 @@ async fn latest_change(origin: &Origin, key: &Key) -> Result<i64, Error> {
 
 /// A loopback URL is a different proxy on each machine, as when every edge host runs its own loader.
 ///
-/// A report from before Postgres started may have come out of a backup, and the proxy may since have
-/// taken changes that this history lacks.
+/// An old report may have come out of a backup or a dump, and the proxy may since have taken changes
+/// that this history lacks. Loaders report every second.
 async fn who_has(origin: &Origin, seq: i64) -> Result<Vec<(String, bool)>, Error> {
     let sql = r"
         SELECT proxy, bool_or(
-            seq >= $1 AND place_of(epoch, seq, mark) IN ('held', 'pruned') AND reported_at >= pg_postmaster_start_time())
+            seq >= $1 AND place_of(epoch, seq, mark) IN ('held', 'pruned')
+            AND reported_at >= greatest(pg_postmaster_start_time(), now() - interval '30 seconds'))
         FROM proxy_acks JOIN loader_runs USING (loader, run)
         GROUP BY proxy, CASE WHEN proxy ~* '^https?://(127\.|0\.0\.0\.0|localhost|\[::1?\])' THEN machine END
         ORDER BY proxy";

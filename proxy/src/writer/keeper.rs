@@ -41,11 +41,16 @@ pub(crate) struct Keeper {
     release_memory: fn(),
 }
 
-/// Changes that are in force but could not be saved. Their source may lose them in a failover and
-/// number others the same, so the next batch takes their place and does not build on them.
-struct Unsaved {
-    acknowledged: Arc<Root>,
-    changes: Vec<Change>,
+/// What is in force but could not be saved.
+enum Unsaved {
+    /// No change is taken, since the table that it would follow is gone.
+    Snapshot,
+    /// Their source may lose them in a failover and number others the same, so the next batch takes
+    /// their place and does not build on them.
+    Changes {
+        acknowledged: Root,
+        changes: Vec<Change>,
+    },
 }
 
 /// The batches by which a table differs from the last, or `None` if anything may have changed.
@@ -119,7 +124,7 @@ impl Keeper {
             ..Root::clone(&old)
         };
         let saved = self.state.as_mut().map_or(Ok(()), |state| state.save(&new));
-        self.unsaved = None;
+        self.unsaved = saved.is_err().then_some(Unsaved::Snapshot);
         self.publish_saved(new, saved, None)
     }
 
@@ -139,18 +144,24 @@ impl Keeper {
         }
         let old = self.writable()?;
         let is_new = rules::admit_changes(&header, &old)?;
-        let base = match &self.unsaved {
-            Some(unsaved) => unsaved.acknowledged.clone(),
-            None if old.standing == old.acknowledged => old.clone(),
-            // A snapshot could not be saved, and the table that these changes follow is gone.
-            None => return Err(Refusal::Fork),
+        let (base, undone) = match &self.unsaved {
+            None => (Root::clone(&old), &[][..]),
+            Some(Unsaved::Snapshot) => return Err(Refusal::Fork),
+            Some(Unsaved::Changes {
+                acknowledged,
+                changes,
+            }) => (acknowledged.clone(), &changes[..]),
         };
         if !is_new {
             return Ok(old);
         }
         let new = Root {
             standing: Standing(Some(header.position)),
-            ..memory::apply(&base, &changes, self.budget.table)
+            // A loader repeats a batch until it is saved, and each copy of a table takes memory.
+            ..match undone == changes {
+                true => Root::clone(&old),
+                false => memory::apply(&base, &changes, self.budget.table),
+            }
         };
         if old.complete && !new.complete {
             tracing::warn!(
@@ -168,9 +179,12 @@ impl Keeper {
             // Most likely a late repeat, which should not hide the takedowns that came since.
             return Err(Refusal::Unsaved(error.to_string()));
         }
-        let undone = self.unsaved.take().map_or_else(Vec::new, |it| it.changes);
+        let undone = match self.unsaved.take() {
+            Some(Unsaved::Changes { changes, .. }) => changes,
+            _ => Vec::new(),
+        };
         let published = self.publish_saved(new, saved, Some(&[&undone, &changes]));
-        self.unsaved = published.is_err().then_some(Unsaved {
+        self.unsaved = published.is_err().then_some(Unsaved::Changes {
             acknowledged: base,
             changes,
         });
@@ -180,7 +194,7 @@ impl Keeper {
     /// Refuses every write from now on, and gives the table as it will stay.
     pub(crate) fn freeze(&mut self) -> Result<Arc<Root>, Refusal> {
         let root = self.writable()?;
-        if root.standing != root.acknowledged {
+        if self.unsaved.is_some() {
             return Err(Refusal::Unsaved("the last write failed".into()));
         }
         let limit = self.budget.room_beside(&root);
@@ -215,7 +229,7 @@ impl Keeper {
             (self.release_memory)();
         }
         let root = self.published.root();
-        if root.standing != root.acknowledged {
+        if self.unsaved.is_some() {
             self.resave(&root);
         } else if let Some(Err(error)) = self.state.as_mut().map(|state| state.tidy(&root)) {
             tracing::warn!("cannot shorten the file in --state: {error}");
