@@ -48,7 +48,7 @@ enum Unsaved {
     /// Their source may lose them in a failover and number others the same, so the next batch takes
     /// their place and does not build on them.
     Changes {
-        acknowledged: Root,
+        acknowledged: Box<Root>,
         changes: Vec<Change>,
     },
 }
@@ -150,7 +150,7 @@ impl Keeper {
             Some(Unsaved::Changes {
                 acknowledged,
                 changes,
-            }) => (acknowledged.clone(), &changes[..]),
+            }) => (Root::clone(acknowledged), &changes[..]),
         };
         if !is_new {
             return Ok(old);
@@ -185,7 +185,7 @@ impl Keeper {
         };
         let published = self.publish_saved(new, saved, Some(&[&undone, &changes]));
         self.unsaved = published.is_err().then_some(Unsaved::Changes {
-            acknowledged: base,
+            acknowledged: base.into(),
             changes,
         });
         published
