@@ -46,7 +46,8 @@ impl Summary {
     pub(crate) fn assert_substantial(&self) {
         assert_eq!(self.faults.len(), Fault::all().len());
         assert_eq!(self.processes.len(), 6);
-        assert!(self.acknowledged > 0 && self.lost > 0 && self.refused_pushes > 0);
+        assert!(self.acknowledged > 0 && self.lost > 0 && self.lookups > 0);
+        assert!(self.refused_pushes >= 5, "there are five kinds of bad push");
         assert!(self.redirects > 0 && self.balanced > self.failures.len() as u64);
     }
 
