@@ -97,8 +97,14 @@ fn tables(criterion: &mut Criterion) {
             });
         });
         criterion.bench_function(&format!("apply {BATCH} changes to {size} links"), |b| {
-            let changes: Vec<_> = (0..BATCH)
-                .map(|n| Change::Put(link(n * (links / BATCH))))
+            // A change that leaves its link as it is would cost only a lookup.
+            let takedown = |link: Link| {
+                let mut fields = Fields::from(link.view());
+                fields.disabled = true;
+                fields.to_change().unwrap()
+            };
+            let changes: Vec<Change> = (0..BATCH)
+                .map(|n| takedown(link(n * (links / BATCH))))
                 .collect();
             b.iter(|| table.apply(&changes));
         });
