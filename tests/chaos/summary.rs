@@ -71,7 +71,10 @@ impl Summary {
                     (self.failures).extend((!visit.answer.is_served()).then_some(visit.span));
                 }
             }
-            Event::Down { span, door } if door == Door::Balancer => self.balancer_down.push(span),
+            Event::Down {
+                span,
+                door: Door::Balancer,
+            } => self.balancer_down.push(span),
             Event::Commit(commit) => self.lost += u64::from(commit.lost),
             Event::Lookup { .. } => self.lookups += 1,
             Event::Push { status, .. } => self.refused_pushes += u64::from(status >= Some(400)),
